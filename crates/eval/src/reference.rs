@@ -1,0 +1,206 @@
+//! The files of the task's reference implementation: its starts, and its result for one episode.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use furnmove_files::{InFile, read_json};
+use furnmove_scene::{Origin, Pose, Scene};
+use furnmove_sim::Poses;
+use furnmove_task::{AGENTS, Action, CELL_METRES, Heading};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Episode, EpisodeSet, Played, Step, md_spl};
+
+/// The reference's scene names end in this.
+const SCENE_SUFFIX: &str = "_physics";
+/// A given start may lie this many cells outside an imported room, whose layout is a pruned one.
+const MARGIN: i16 = 8;
+const TV_ID: &str = "Television|1";
+/// The heights that the reference records for an agent and for the TV.
+const AGENT_Y: f64 = 0.901;
+const TV_Y: f64 = 1.3;
+
+/// By scene, then by episode.
+type StartsFile = IndexMap<String, IndexMap<String, Start>>;
+
+#[derive(Serialize, Deserialize)]
+struct Start {
+    agent_locations: Vec<Location>,
+    lifted_object_location: Location,
+    to_object_location: Location,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Location {
+    x: f64,
+    #[serde(default)]
+    y: f64,
+    z: f64,
+    rotation: Rotation,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    horizon: Option<f64>,
+}
+
+/// In degrees.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a yaw in degrees")]
+enum Rotation {
+    Yaw(f64),
+    /// As AI2-THOR's metadata gives it.
+    Euler {
+        y: f64,
+    },
+}
+
+impl Location {
+    fn new(origin: Origin, pose: Pose, y: f64) -> Self {
+        let [x, z] = origin.position(pose.cell);
+        Self { x, y, z, rotation: Rotation::Yaw(f64::from(pose.heading.degrees())), horizon: None }
+    }
+
+    fn of_agent(origin: Origin, pose: Pose) -> Self {
+        Self { horizon: Some(30.0), ..Self::new(origin, pose, AGENT_Y) }
+    }
+
+    fn pose(&self, scene: &Scene) -> Result<Pose> {
+        let (Rotation::Yaw(yaw) | Rotation::Euler { y: yaw }) = self.rotation;
+        ensure!((yaw / 90.0 - (yaw / 90.0).round()).abs() < 0.05, "rotation: {yaw} is not a multiple of 90 degrees");
+        let cell = scene.origin.cell([self.x, self.z]);
+        ensure!(scene.occupancy.agent_free.covers(cell), "x = {}, z = {} lies outside the room", self.x, self.z);
+        Ok(Pose { cell, heading: Heading::from_degrees(yaw) })
+    }
+}
+
+impl Start {
+    fn new(origin: Origin, poses: &Poses) -> Self {
+        Self {
+            agent_locations: poses.agents.map(|agent| Location::of_agent(origin, agent)).into(),
+            lifted_object_location: Location::new(origin, poses.tv, TV_Y),
+            to_object_location: Location::new(origin, poses.goal, 0.0),
+        }
+    }
+
+    fn poses(&self, scene: &Scene) -> Result<Poses> {
+        let [first, second] = &self.agent_locations[..] else {
+            bail!("agent_locations: expected {AGENTS} agents, found {}", self.agent_locations.len())
+        };
+        Ok(Poses {
+            agents: [
+                first.pose(scene).context("agent_locations[0]")?,
+                second.pose(scene).context("agent_locations[1]")?,
+            ],
+            tv: self.lifted_object_location.pose(scene).context("lifted_object_location")?,
+            goal: self.to_object_location.pose(scene).context("to_object_location")?,
+        })
+    }
+}
+
+/// Every start in the file, to be played as given. `FloorPlan221_physics` names the scene `FloorPlan221` too.
+pub fn read_starts(path: &Path, scenes: &[Scene]) -> Result<EpisodeSet> {
+    to_episodes(read_json(path)?, scenes).in_file(path)
+}
+
+fn to_episodes(file: StartsFile, scenes: &[Scene]) -> Result<EpisodeSet> {
+    let mut set = EpisodeSet { scenes: Vec::new(), episodes: Vec::new(), redrawn: 0 };
+    for (name, starts) in file {
+        let named = |name: &str| scenes.iter().find(|scene| scene.name == name);
+        let scene = named(&name).or_else(|| named(name.strip_suffix(SCENE_SUFFIX)?));
+        let scene = scene
+            .with_context(|| format!("{name:?}: no such scene was given; import it and pass it with --scenes"))?
+            .padded(MARGIN);
+        ensure!(set.scenes.iter().all(|earlier| earlier.name != scene.name), "{name:?}: the scene is listed twice");
+        for (label, start) in starts {
+            // Labels become parts of file names.
+            let is_plain = (1..=64).contains(&label.len())
+                && label.chars().all(|symbol| symbol.is_alphanumeric() || "-_".contains(symbol));
+            ensure!(is_plain, "{name}: the episode's name {label:?} should be 1 to 64 letters, digits, '-' or '_'");
+            let start = start.poses(&scene).with_context(|| format!("{name}.{label}"))?;
+            set.episodes.push(Episode { scene: set.scenes.len(), label, start, is_forced: true });
+        }
+        set.scenes.push(scene);
+    }
+    ensure!(!set.episodes.is_empty(), "holds no starts");
+    Ok(set)
+}
+
+fn reference_name(scene: &Scene) -> String {
+    if scene.source == "ithor" { format!("{}{SCENE_SUFFIX}", scene.name) } else { scene.name.clone() }
+}
+
+/// The set as a starts file.
+pub fn starts_json(set: &EpisodeSet) -> Value {
+    let mut file = StartsFile::new();
+    for episode in &set.episodes {
+        let scene = &set.scenes[episode.scene];
+        file.entry(reference_name(scene))
+            .or_default()
+            .insert(episode.label.clone(), Start::new(scene.origin, &episode.start));
+    }
+    json!(file)
+}
+
+/// The file name and content of an episode's result.
+pub fn episode_json(set: &EpisodeSet, Played { episode, steps, record }: &Played) -> (String, Value) {
+    let scene = &set.scenes[episode.scene];
+    let mut init = json!(Start::new(scene.origin, &episode.start));
+    (init["scene"], init["replication"]) = (json!(reference_name(scene)), json!(episode.label));
+
+    let befores = [episode.start].into_iter().chain(steps.iter().map(|step| step.after));
+    let step_results: Vec<_> = steps
+        .iter()
+        .zip(befores)
+        .map(|(step, before)| [0, 1].map(|agent| step_json(scene.origin, &before, step, agent)))
+        .collect();
+    let action_info = |agent: usize| {
+        let list = |of: &dyn Fn(&Step) -> Value| steps.iter().map(of).collect::<Vec<_>>();
+        json!({
+            "action_ind": list(&|step| json!(step.actions[agent].index())),
+            "action": list(&|step| json!(step.actions[agent].reference_name())),
+            "action_success": list(&|step| json!(step.outcome.succeeded[agent])),
+        })
+    };
+    let pair_counts = |counted: fn(&&Step) -> bool| {
+        let mut counts = [[0_u32; Action::COUNT]; Action::COUNT];
+        steps.iter().filter(counted).for_each(|step| counts[step.actions[0].index()][step.actions[1].index()] += 1);
+        counts
+    };
+    let result = json!({
+        "reached_target": record.success,
+        "spl_manhattan": md_spl(record.success, record.initial_distance, record.steps),
+        "final_distance": CELL_METRES * f64::from(record.final_distance),
+        "reward": record.reward,
+        "invalid_prob_mass": record.invalid_mass,
+        // The reference counts one step per agent, and twice the total variation distance.
+        "ep_length": AGENTS * usize::from(record.steps),
+        "dist_to_low_rank": record.tvd.map(|tvd| 2.0 * tvd),
+        "initial_manhattan_steps": record.initial_distance,
+        "episode_init_data": init,
+        "step_results": step_results,
+        "agent_action_info": [action_info(0), action_info(1)],
+        "action_taken_matrix": pair_counts(|_| true),
+        "action_taken_success_matrix": pair_counts(|step| step.outcome.succeeded == [true; AGENTS]),
+        // These hold the probabilities of the reference's two symbols, which our messages do not have.
+        "a0_talk_probs": [],
+        "a0_reply_probs": [],
+        "a1_talk_probs": [],
+        "a1_reply_probs": [],
+    });
+    (format!("{}__{}.json", reference_name(scene), episode.label), result)
+}
+
+fn step_json(origin: Origin, before: &Poses, step: &Step, agent: usize) -> Value {
+    json!({
+        "action": step.actions[agent].index(),
+        "action_as_string": step.actions[agent].reference_name(),
+        "action_success": step.outcome.succeeded[agent],
+        "reward": step.outcome.exact_rewards()[agent],
+        "before_location": Location::of_agent(origin, before.agents[agent]),
+        "after_location": Location::of_agent(origin, step.after.agents[agent]),
+        "object_location": {TV_ID: {
+            "before_location": Location::new(origin, before.tv, TV_Y),
+            "after_location": Location::new(origin, step.after.tv, TV_Y),
+        }},
+    })
+}

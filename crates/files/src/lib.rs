@@ -1,0 +1,155 @@
+//! Reading users' files and writing ours safely. Every error names the file and the cause.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+
+/// The largest file that is read whole.
+pub const MAX_FILE_BYTES: u64 = 512 << 20;
+
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let read = || -> Result<Vec<u8>> {
+        let file = File::open(path)?;
+        let too_large = || format!("larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        ensure!(file.metadata()?.len() <= MAX_FILE_BYTES, too_large());
+        // A pipe has no length, so the limit also applies while reading.
+        let mut bytes = Vec::new();
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, too_large());
+        Ok(bytes)
+    };
+    read().in_file(path)
+}
+
+/// Reads UTF-8, or whatever a byte order mark announces.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path)?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!malformed, "{}: not UTF-8 text", path.display());
+    Ok(text.into_owned())
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse_json(&read_text(path)?).in_file(path)
+}
+
+/// Parses JSON; an error names the field, the line and the column.
+pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let value =
+        serde_path_to_error::deserialize(&mut parser).map_err(|error| match error.path().to_string().as_str() {
+            "." | "?" => anyhow!("{}", error.inner()),
+            field => anyhow!("{field}: {}", error.inner()),
+        })?;
+    parser.end()?;
+    Ok(value)
+}
+
+/// Replaces `path` in one step: a reader, or a crash, sees the old content or the new, never a part.
+pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        let mut name = std::ffi::OsString::from(".");
+        name.push(path.file_name().context("not a file name")?);
+        name.push(".partial");
+        let partial = path.with_file_name(name);
+        let result = File::create(&partial)
+            .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
+            .and_then(|()| fs::rename(&partial, path));
+        if result.is_err() {
+            // The first error is the one to report.
+            let _ = fs::remove_file(&partial);
+        }
+        Ok(result?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
+}
+
+/// The given files, and the files with one of `extensions` below the given folders, in name order and each once.
+pub fn find_files(paths: &[PathBuf], extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for path in paths {
+        if !fs::metadata(path).in_file(path)?.is_dir() {
+            found.push(path.clone());
+            continue;
+        }
+        let count_before = found.len();
+        let visible =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+        for entry in
+            walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible)
+        {
+            let entry = entry.in_file(path)?;
+            if entry.file_type().is_file() && extensions.iter().any(|wanted| has_extension(entry.path(), wanted)) {
+                found.push(entry.into_path());
+            }
+        }
+        if found.len() == count_before {
+            bail!("{}: the folder holds no .{} files", path.display(), extensions.join(" or ."));
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    found.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    Ok(found)
+}
+
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// The candidate that `typo` most resembles, if any is close.
+pub fn closest<'a>(typo: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typo = typo.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(&typo, &candidate.to_lowercase()), candidate))
+        .filter(|(similarity, _)| *similarity >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// Puts a file's path in front of an error.
+pub trait InFile<T> {
+    fn in_file(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<anyhow::Error>> InFile<T> for Result<T, E> {
+    fn in_file(self, path: &Path) -> Result<T> {
+        self.map_err(|error| error.into().context(path.display().to_string()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_read_whatever_its_byte_order_mark() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.txt");
+        for bytes in [&b"hi"[..], b"\xef\xbb\xbfhi", b"\xff\xfeh\0i\0"] {
+            write_atomic(&path, bytes).unwrap();
+            assert_eq!(read_text(&path).unwrap(), "hi");
+        }
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn json_errors_name_the_field_and_line() {
+        let error = parse_json::<std::collections::BTreeMap<String, Vec<u8>>>("{\"a\":\n[1, true]}").unwrap_err();
+        let message = error.to_string();
+        assert!(message.contains("a[1]") && message.contains("line 2"), "{message}");
+    }
+
+    #[test]
+    fn only_close_names_are_suggested() {
+        assert_eq!(closest("wrolds", ["steps", "worlds"]), Some("worlds"));
+        assert_eq!(closest("banana", ["steps", "worlds"]), None);
+    }
+}

@@ -1,0 +1,46 @@
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use furnmove_eval::EpisodeSet;
+use furnmove_files::{create_folder, write_atomic};
+use furnmove_render::{Camera, to_image, top_view};
+use furnmove_senses::shots;
+use serde_json::json;
+
+use crate::output::Answer;
+use crate::rooms::SCENES_HELP;
+use crate::{Common, rooms};
+
+/// Draw the start of the first episode: each agent's view, and the room from above
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  furnmove render --scenes rooms/FloorPlan221.json --seed 3 --out pictures")]
+pub struct Args {
+    #[arg(long, num_args = 1.., value_name = "PATH", help = format!("{SCENES_HELP} [default: builtin:validation]"))]
+    scenes: Vec<PathBuf>,
+    /// The folder for agent0.png, agent1.png and top.png
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Answer> {
+    let set = EpisodeSet::sample(rooms::load_playable(&args.scenes)?, 1, common.seed());
+    let (scene, start) = (&set.scenes[0], set.episodes[0].start);
+    let camera = Camera::new([scene]);
+    let [first, second] = shots(0, &start).map(|shot| to_image(&camera.frame(&shot)));
+    let pictures = [
+        ("agent0.png", first),
+        ("agent1.png", second),
+        ("top.png", top_view(scene, start.agents, start.tv, start.goal)),
+    ];
+
+    create_folder(&args.out)?;
+    let mut files = Vec::new();
+    for (name, picture) in pictures {
+        let (file, mut png) = (args.out.join(name), Cursor::new(Vec::new()));
+        picture.write_to(&mut png, image::ImageFormat::Png)?;
+        write_atomic(&file, png.get_ref())?;
+        files.push(file.display().to_string());
+    }
+    Ok(Answer::new(files.join("\n"), json!({"scene": scene.name, "files": files})))
+}

@@ -1,0 +1,90 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use furnmove_files::{InFile, parse_json, read_text};
+use furnmove_scene::{Grid, GridRows, Pose};
+use furnmove_sim::{Poses, World};
+use furnmove_task::{Action, Coordination, Heading};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::output::Answer;
+
+/// Play recorded actions through the rules, and print the state after each step as JSON lines
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  furnmove replay traces.jsonl > states.jsonl\n\nThe input is described in docs/formats.md."
+)]
+pub struct Args {
+    /// One trace a line
+    #[arg(value_name = "TRACES.jsonl")]
+    traces: PathBuf,
+}
+
+/// Row, column and heading.
+type PoseEntry = [i64; 3];
+
+#[derive(Deserialize)]
+#[serde(expecting = "a trace object")]
+struct Trace {
+    id: Value,
+    room: GridRows,
+    agents: [PoseEntry; 2],
+    object: PoseEntry,
+    goal: PoseEntry,
+    actions: Vec<[usize; 2]>,
+    #[serde(default)]
+    coordination: Coordination,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let text = read_text(&args.traces)?;
+    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let results = lines.map(|(line, number)| replay(line).with_context(|| format!("line {number}")));
+    let results = results.collect::<Result<Vec<_>>>().in_file(&args.traces)?;
+    ensure!(!results.is_empty(), "{}: holds no traces", args.traces.display());
+    Ok(Answer::verbatim(results.join("\n")))
+}
+
+fn replay(line: &str) -> Result<String> {
+    // The parser sees one line, so its own line number would mislead.
+    let trace: Trace =
+        parse_json(line).map_err(|error| anyhow!(error.to_string().replace(" at line 1 column ", " at column ")))?;
+    let room = trace.room.parse().context("room")?;
+    let pose = |field: &str, entry| to_pose(entry, &room.agent_free).context(field.to_owned());
+    let mut world = World::new(Poses {
+        agents: [pose("agents[0]", trace.agents[0])?, pose("agents[1]", trace.agents[1])?],
+        tv: pose("object", trace.object)?,
+        goal: pose("goal", trace.goal)?,
+    });
+
+    let mut step = |indices: [usize; 2]| -> Result<Value> {
+        let [first, second] = indices
+            .map(|index| Action::ALL.get(index).with_context(|| format!("{index} is not an action from 0 to 12")));
+        let outcome = world.step(&room, trace.coordination, [*first?, *second?])?;
+        Ok(json!({
+            "agents": world.poses().agents.map(to_entry),
+            "object": to_entry(world.poses().tv),
+            "success": outcome.succeeded,
+            "reward": outcome.exact_rewards(),
+            "done": outcome.ending.is_some(),
+        }))
+    };
+    let steps =
+        trace.actions.iter().enumerate().map(|(index, &pair)| step(pair).with_context(|| format!("actions[{index}]")));
+    Ok(json!({"id": trace.id, "steps": steps.collect::<Result<Vec<_>>>()?}).to_string())
+}
+
+fn to_pose([row, col, heading]: PoseEntry, grid: &Grid) -> Result<Pose> {
+    let (rows, cols) = grid.shape();
+    ensure!(
+        (0..rows as i64).contains(&row) && (0..cols as i64).contains(&col),
+        "row {row}, column {col} is outside the {rows} × {cols} room"
+    );
+    ensure!((0..4).contains(&heading), "the heading {heading} is not 0, 1, 2 or 3");
+    Ok(Pose::new(row as i16, col as i16, Heading::from_turns(heading as usize)))
+}
+
+fn to_entry(pose: Pose) -> PoseEntry {
+    [pose.cell.row.into(), pose.cell.col.into(), pose.heading.index() as i64]
+}

@@ -1,0 +1,108 @@
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use furnmove_train::{Config, Run, TrainingRooms};
+use serde_json::json;
+
+use crate::output::{Answer, Failure};
+use crate::progress::TrainingBar;
+use crate::rooms::SCENES_HELP;
+use crate::{Common, rooms};
+
+const INTERRUPTED_EXIT: u8 = 130;
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Train two agents; the same command again resumes
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  furnmove train --minutes 20 --out runs/first
+  furnmove train --set policy.head=marginal --steps 2e6 --out runs/marginal
+  furnmove train --config configs/gpu.toml --scenes rooms/train --device cuda --out runs/real
+
+Ctrl-C saves and stops.")]
+pub struct Args {
+    /// A TOML file of the settings that differ from the defaults
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Change one setting, such as rollout.worlds=128
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+    #[arg(long, num_args = 1.., value_name = "PATH", help = format!("{SCENES_HELP} [default: built-in and generated rooms]"))]
+    scenes: Vec<PathBuf>,
+    /// Stop this invocation after so many minutes
+    #[arg(long, value_name = "M", value_parser = |text: &str| super::parse_duration(text, 60.0))]
+    minutes: Option<Duration>,
+    /// The run's total of joint steps, rounded up to a whole rollout
+    #[arg(long, value_name = "N")]
+    steps: Option<String>,
+    /// The run's folder
+    #[arg(long, value_name = "DIR", required_unless_present = "print_config")]
+    out: Option<PathBuf>,
+    /// Print every setting instead of training
+    #[arg(long)]
+    print_config: bool,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Answer> {
+    let began = Instant::now();
+    let flags =
+        [common.seed.map(|seed| format!("seed={seed}")), args.steps.as_ref().map(|steps| format!("steps={steps}"))];
+    let overrides: Vec<_> = args.overrides.iter().cloned().chain(flags.into_iter().flatten()).collect();
+    let config = Config::resolve(args.config.as_deref(), &overrides)?;
+    let Some(out) = args.out.as_ref().filter(|_| !args.print_config) else {
+        return Ok(Answer::new(config.to_toml()?, json!(config)));
+    };
+
+    let given = (!args.scenes.is_empty()).then(|| rooms::load_playable(&args.scenes)).transpose()?;
+    let device = common.device.open()?;
+    let rooms =
+        given.map_or_else(|| TrainingRooms::built_in(&config), |arenas| Ok(TrainingRooms::given(arenas, &config)))?;
+    let run = Run::open(out, &config, &rooms)?;
+    let mut learner = device.engine.learner(&config, &rooms, run.beginning())?;
+    let first = learner.counters();
+    match first.steps {
+        0 => eprintln!("training on {} rooms into {}", rooms.count(), out.display()),
+        steps if steps < config.steps => eprintln!("resuming {} from step {steps}", out.display()),
+        steps => eprintln!("{} has {steps} steps already; raise --steps to go on", out.display()),
+    }
+
+    // The first signal lets the rollout finish and saves. A second one does not wait.
+    ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(INTERRUPTED_EXIT.into());
+        }
+    })?;
+    let time_left = || args.minutes.map(|limit| limit.saturating_sub(began.elapsed()));
+    let mut bar = TrainingBar::new(first, &config);
+    let last = run.train(learner.as_mut(), |progress| {
+        bar.show(&progress, time_left());
+        let stops = INTERRUPTED.load(Ordering::Relaxed) || time_left() == Some(Duration::ZERO);
+        if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    drop(bar);
+    let last = last.context(Failure("training stopped, and the last saved checkpoint is intact"))?;
+
+    let (checkpoint, seconds) = (run.checkpoint_path().display().to_string(), last.seconds - first.seconds);
+    let rate = if seconds > 0.0 { (last.steps - first.steps) as f64 / seconds } else { 0.0 };
+    let interrupted = INTERRUPTED.load(Ordering::Relaxed);
+    let text = format!(
+        "steps       {} ({rate:.0} a second)\ntime        {seconds:.0} s\ncheckpoint  {checkpoint}",
+        last.steps
+    );
+    let json = json!({
+        "checkpoint": checkpoint,
+        "steps": last.steps,
+        "seconds": seconds,
+        "steps_per_second": rate,
+        "resumed_from": first.steps,
+        "total_seconds": last.seconds,
+        "episodes": last.episodes,
+        "device": device.kind,
+        "interrupted": interrupted,
+    });
+    Ok(Answer { exit_code: ExitCode::from(if interrupted { INTERRUPTED_EXIT } else { 0 }), ..Answer::new(text, json) })
+}

@@ -1,0 +1,99 @@
+//! The `furnmove` program: arguments, printing and exit codes.
+
+mod commands;
+mod device;
+mod output;
+mod progress;
+mod rooms;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::commands::{bench, eval, render, replay, scene, train};
+use crate::device::DeviceChoice;
+use crate::output::{Answer, Failure};
+
+// Tensors are large and short-lived. The system allocator hands their pages back and faults them in again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const EXAMPLES: &str = "\
+Examples:
+  furnmove train --minutes 20 --out runs/first
+  furnmove eval --checkpoint runs/first/checkpoint.safetensors
+  furnmove scene import ithor/ --out rooms
+  furnmove eval --policy coordinated-random --scenes rooms --json
+
+Exit codes: 0 done, 1 failed while running, 2 bad input, 130 interrupted.";
+
+/// Train and evaluate two agents that carry a TV across a room, each from its own pixels.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+struct Common {
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+    /// Fixes every random choice [default: 0]
+    #[arg(long, global = true)]
+    seed: Option<u64>,
+    /// CPU threads [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Where networks run and frames are drawn; auto takes a real GPU if there is one
+    #[arg(long, global = true, value_enum, default_value_t = DeviceChoice::Auto)]
+    device: DeviceChoice,
+}
+
+impl Common {
+    fn seed(&self) -> u64 {
+        self.seed.unwrap_or_default()
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Train(train::Args),
+    Eval(eval::Args),
+    /// Import real rooms, or generate new ones
+    #[command(subcommand)]
+    Scene(scene::Command),
+    Render(render::Args),
+    Replay(replay::Args),
+    Bench(bench::Args),
+}
+
+fn run(Cli { command, common }: &Cli) -> Result<Answer> {
+    let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    rayon::ThreadPoolBuilder::new().num_threads(common.threads.map_or_else(cores, usize::from)).build_global()?;
+    match command {
+        Command::Train(args) => train::run(args, common),
+        Command::Eval(args) => eval::run(args, common),
+        Command::Scene(command) => scene::run(command, common),
+        Command::Render(args) => render::run(args, common),
+        Command::Replay(args) => replay::run(args),
+        Command::Bench(args) => bench::run(args, common),
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match run(&cli).and_then(|answer| answer.print(cli.common.json)) {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(if error.is::<Failure>() { 1 } else { 2 })
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Progress on stderr: a bar in a terminal, and plain lines in a log file.
+
+use std::time::{Duration, Instant};
+
+use furnmove_policy::checkpoint::Counters;
+use furnmove_train::{Config, Progress};
+use indicatif::{FormattedDuration, HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+
+const SECONDS_BETWEEN_LINES: f64 = 15.0;
+const BAR_LENGTH: u64 = 1000;
+
+pub fn bar(length: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+pub struct TrainingBar<'c> {
+    bar: ProgressBar,
+    config: &'c Config,
+    first: Counters,
+    /// Of the training episodes behind the latest log line.
+    success: Option<f64>,
+    last_line: Option<Instant>,
+}
+
+impl<'c> TrainingBar<'c> {
+    pub fn new(first: Counters, config: &'c Config) -> Self {
+        Self {
+            bar: bar(BAR_LENGTH, "{wide_bar} {msg}").with_finish(ProgressFinish::Abandon),
+            config,
+            first,
+            success: None,
+            last_line: None,
+        }
+    }
+
+    /// `time_allowed` is what remains of `--minutes`.
+    pub fn show(&mut self, Progress { counters, report }: &Progress, time_allowed: Option<Duration>) {
+        self.success = report.and_then(|report| report.get("episode/success").copied()).or(self.success);
+        let seconds = counters.seconds - self.first.seconds;
+        let rate = (counters.steps - self.first.steps) as f64 / seconds;
+        let needed = Duration::try_from_secs_f64(self.config.steps.saturating_sub(counters.steps) as f64 / rate)
+            .unwrap_or_default();
+        let left = time_allowed.map_or(needed, |allowed| allowed.min(needed));
+
+        let imitation = &self.config.imitation;
+        let phase = match counters.steps {
+            steps if steps >= imitation.steps => "PPO",
+            steps if imitation.teacher_share.at(steps) > 0.0 => "teacher helps",
+            _ => "imitation",
+        };
+        let success = self.success.map_or("-".to_owned(), |success| format!("{:.0}%", 100.0 * success));
+        let message = format!(
+            "success {success} ({phase})  {} steps  {rate:.0}/s  {} left",
+            HumanCount(counters.steps),
+            FormattedDuration(left)
+        );
+        if !self.bar.is_hidden() {
+            self.bar.set_position((BAR_LENGTH as f64 * seconds / (seconds + left.as_secs_f64())) as u64);
+            self.bar.set_message(message);
+        } else if self.last_line.is_none_or(|last| last.elapsed().as_secs_f64() >= SECONDS_BETWEEN_LINES) {
+            self.last_line = Some(Instant::now());
+            eprintln!("{message}");
+        }
+    }
+}

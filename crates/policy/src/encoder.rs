@@ -1,0 +1,41 @@
+use burn::nn::{LayerNorm, Linear};
+use burn::prelude::*;
+use burn::tensor::activation::relu;
+use furnmove_task::Observation;
+
+use crate::{Init, PolicyConfig};
+
+/// The same few layers on every patch, then one layer over all patches. Every step is a plain matrix
+/// product, which is where burn is as fast as the hardware.
+#[derive(Module, Debug)]
+pub(crate) struct Encoder<B: Backend> {
+    patch_layers: Vec<Linear<B>>,
+    gather: Linear<B>,
+    norm: LayerNorm<B>,
+    patches: usize,
+}
+
+impl<B: Backend> Encoder<B> {
+    pub fn new(config: &PolicyConfig, observation: Observation, init: &mut Init<B>) -> Self {
+        let mut size = observation.values_per_patch();
+        let layer =
+            |&outputs: &usize| init.linear(std::mem::replace(&mut size, outputs), outputs, Init::<B>::RELU_GAIN);
+        let patch_layers = config.patch_layers.iter().map(layer).collect();
+        let patches = observation.patches();
+        Self {
+            patch_layers,
+            gather: init.linear(patches * size, config.encoding, 1.0),
+            norm: init.norm(config.encoding),
+            patches,
+        }
+    }
+
+    /// `[agents, values]` to `[agents, encoding]`.
+    pub fn forward(&self, observations: Tensor<B, 2>) -> Tensor<B, 2> {
+        let [agents, values] = observations.dims();
+        let patches = observations.reshape([agents * self.patches, values / self.patches]);
+        let features = self.patch_layers.iter().fold(patches, |features, layer| relu(layer.forward(features)));
+        let per_patch = features.dims()[1];
+        relu(self.norm.forward(self.gather.forward(features.reshape([agents, self.patches * per_patch]))))
+    }
+}

@@ -1,0 +1,36 @@
+use crate::camera::FrameLayout;
+
+/// Channels of the grid observation.
+pub const GRID_CHANNELS: usize = 9;
+/// Rows and columns of the grid observation.
+pub const GRID_SIDE: usize = 15;
+/// The side of the patches in which a network reads the grid observation.
+pub const GRID_PATCH: usize = 3;
+
+/// What an agent is shown: a row of equally long patches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Observation {
+    Vision(FrameLayout),
+    /// Ordered as [`FrameLayout`] orders pixels, with a 0 or 1 for each channel of each cell.
+    Grid,
+}
+
+impl Observation {
+    pub const fn patches(self) -> usize {
+        match self {
+            Self::Vision(layout) => layout.patches_per_side().pow(2),
+            Self::Grid => (GRID_SIDE / GRID_PATCH).pow(2),
+        }
+    }
+
+    pub const fn values_per_patch(self) -> usize {
+        match self {
+            Self::Vision(layout) => layout.values_per_patch(),
+            Self::Grid => GRID_CHANNELS * GRID_PATCH * GRID_PATCH,
+        }
+    }
+
+    pub const fn values(self) -> usize {
+        self.patches() * self.values_per_patch()
+    }
+}

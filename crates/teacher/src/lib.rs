@@ -1,0 +1,12 @@
+//! The privileged teacher. It knows the map, and is used in training only.
+
+mod lesson;
+mod lookout;
+mod stage;
+mod table;
+pub mod targets;
+
+pub use lesson::{Lesson, ManeuverSet, joint_action};
+pub use lookout::Lookout;
+pub use stage::{SharedStage, Stage, StagePool};
+pub use table::DistanceTable;

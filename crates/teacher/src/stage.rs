@@ -1,0 +1,128 @@
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use furnmove_scene::Occupancy;
+use furnmove_sim::{Arena, Poses, Setting};
+use furnmove_task::random::{Purpose, Stream, stream};
+use rand::RngExt;
+
+use crate::lookout::Screens;
+use crate::table::DistanceTable;
+
+/// A room with a goal in it, and the teacher's table for that goal.
+#[derive(Debug)]
+pub struct Stage<'a> {
+    /// The arena's place in the pool's list.
+    pub scene_index: usize,
+    arena: &'a Arena,
+    first_start: Poses,
+    pub table: DistanceTable,
+    pub(crate) screens: Screens,
+}
+
+impl<'a> Stage<'a> {
+    /// The goal is that of an ordinary sampled start.
+    pub fn new(arenas: &'a [Arena], scene_index: usize, solo_cost: u8, stream: &mut Stream) -> Self {
+        let arena = &arenas[scene_index];
+        let room = &arena.scene.occupancy;
+        let first_start = arena.sampler.draw(room, stream).start;
+        Self {
+            scene_index,
+            arena,
+            first_start,
+            table: DistanceTable::new(room, first_start.goal, solo_cost),
+            screens: Screens::of(&arena.scene),
+        }
+    }
+
+    pub fn room(&self) -> &'a Occupancy {
+        &self.arena.scene.occupancy
+    }
+
+    /// A fresh start with this stage's goal. Where few starts can reach it, the first one may serve again.
+    pub fn draw_start(&self, stream: &mut Stream) -> Poses {
+        const TRIES: usize = 30;
+        (0..TRIES)
+            .find_map(|_| self.arena.sampler.try_with_goal(self.room(), self.first_start.goal, stream))
+            .unwrap_or(self.first_start)
+    }
+}
+
+/// A stage, shared by the worlds that play on it.
+#[derive(Clone, Debug)]
+pub struct SharedStage<'a>(Arc<Stage<'a>>);
+
+impl<'a> std::ops::Deref for SharedStage<'a> {
+    type Target = Stage<'a>;
+
+    fn deref(&self) -> &Stage<'a> {
+        &self.0
+    }
+}
+
+impl Setting for SharedStage<'_> {
+    fn room(&self) -> &Occupancy {
+        self.0.room()
+    }
+}
+
+/// The bounded cache of distance tables.
+///
+/// A table costs as much as thousands of steps, so episodes share them. Stages are numbered, and
+/// episodes draw from a window of consecutive numbers that slides on as training goes. What a number
+/// stands for depends on the seed alone, so it does not matter which thread builds it.
+#[derive(Debug)]
+pub struct StagePool<'a> {
+    arenas: &'a [Arena],
+    seed: u64,
+    solo_cost: u8,
+    window: u64,
+    oldest: u64,
+    built: Mutex<BTreeMap<u64, Arc<OnceLock<SharedStage<'a>>>>>,
+}
+
+impl<'a> StagePool<'a> {
+    /// The window holds `stages` stages, or as many as fit into `cache_bytes`, but at least one.
+    pub fn new(arenas: &'a [Arena], seed: u64, solo_cost: u8, stages: usize, cache_bytes: usize) -> Self {
+        let total: usize = arenas.iter().map(|arena| DistanceTable::bytes_for(&arena.scene.occupancy)).sum();
+        let window = stages.min(cache_bytes / (total / arenas.len()).max(1)).max(1) as u64;
+        Self { arenas, seed, solo_cost, window, oldest: 0, built: Mutex::default() }
+    }
+
+    /// Slides the window so that it begins at `oldest`. A dropped stage lives until its last episode ends.
+    pub fn advance_to(&mut self, oldest: u64) {
+        self.oldest = oldest;
+        self.built.get_mut().unwrap_or_else(PoisonError::into_inner).retain(|&number, _| number >= oldest);
+    }
+
+    pub fn draw(&self, episode: &mut Stream) -> (SharedStage<'a>, Poses) {
+        let number = self.oldest + episode.random_range(0..self.window);
+        let cell = self.built.lock().unwrap_or_else(PoisonError::into_inner).entry(number).or_default().clone();
+        let stage = cell.get_or_init(|| {
+            let mut stream = stream(self.seed, Purpose::Stage, &[number]);
+            let scene_index = stream.random_range(0..self.arenas.len());
+            SharedStage(Arc::new(Stage::new(self.arenas, scene_index, self.solo_cost, &mut stream)))
+        });
+        (stage.clone(), stage.draw_start(episode))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cache_stays_within_its_bytes_as_the_window_slides() {
+        let arenas = [Arena::new(furnmove_scene::generate(0, 0)).unwrap()];
+        let budget = 3 * DistanceTable::bytes_for(&arenas[0].scene.occupancy);
+        let mut pool = StagePool::new(&arenas, 0, 2, 64, budget);
+        let mut episode = stream(0, Purpose::Start, &[]);
+        let mut goals = std::collections::HashSet::new();
+        for oldest in 0..8 {
+            pool.advance_to(oldest);
+            goals.extend((0..10).map(|_| pool.draw(&mut episode).1.goal));
+            assert!(pool.built.lock().unwrap().len() <= 3);
+        }
+        assert!((4..=10).contains(&goals.len()));
+    }
+}

@@ -1,0 +1,28 @@
+//! Training: imitation of the teacher, then recurrent PPO. `trainer` holds the algorithm, and `run`
+//! keeps it on disk.
+
+mod advantage;
+mod config;
+mod labels;
+mod log;
+mod loss;
+mod model;
+mod optimizer;
+mod plan;
+mod rooms;
+mod run;
+mod schedule;
+mod settings;
+mod shard;
+mod stats;
+mod tensorboard;
+mod trainer;
+mod worlds;
+
+pub use config::Config;
+pub use loss::{cordial_loss, joint_probabilities};
+pub use plan::cordial_weight;
+pub use rooms::TrainingRooms;
+pub use run::{CHECKPOINT_FILE, Progress, Run};
+pub use stats::{Report, Stats};
+pub use trainer::{Beginning, Learner, Snapshot, Trainer};

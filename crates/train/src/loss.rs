@@ -1,0 +1,172 @@
+//! The losses. Each gives one value per moment, as an `[n, 1]` tensor.
+
+use burn::prelude::*;
+use furnmove_policy::{Deliberation, matrix};
+use furnmove_task::{AGENTS, Action};
+use furnmove_teacher::targets::Targets;
+
+use crate::Config;
+use crate::labels::{Labels, PAIRS};
+use crate::model::Coach;
+use crate::plan::Plan;
+
+/// Keeps the logarithm of a vanishing probability finite.
+const TINY: f32 = 1e-12;
+
+/// A mean over the moments. A term of weight 0 is only logged.
+pub(crate) struct Term<B: Backend> {
+    pub name: &'static str,
+    pub weight: f64,
+    pub mean: Tensor<B, 1>,
+}
+
+pub(crate) fn terms<B: Backend>(
+    config: &Config,
+    plan: &Plan,
+    coach: &Coach<B>,
+    output: Deliberation<B>,
+    labels: Labels,
+) -> Vec<Term<B>> {
+    let Deliberation { log_weights, log_rows, percept, belief } = output;
+    let ([moments, components], device) = (log_weights.dims(), log_weights.device());
+    let rows = |values: Vec<f32>| {
+        let columns = values.len() / moments;
+        matrix::<B>(values, columns, &device)
+    };
+    // From here on, both agents of a moment share a row.
+    let per_moment = |tensor: Tensor<B, 2>| {
+        let columns = AGENTS * tensor.dims()[1];
+        tensor.reshape([moments, columns])
+    };
+    let log_rows = per_moment(log_rows);
+    let live = rows(labels.live);
+    let mut terms = Vec::new();
+    let mut add =
+        |name, weight, values: Tensor<B, 2>| terms.push(Term { name, weight, mean: (values * live.clone()).mean() });
+
+    let is_labelled = config.policy.is_labelled();
+    let joint =
+        (plan.cordial_weight > 0.0 || !is_labelled).then(|| joint_probabilities(log_weights.clone(), log_rows.clone()));
+    let taught = joint.clone().filter(|_| !is_labelled).unwrap_or_else(|| log_weights.clone().exp());
+    add("loss/imitation", plan.imitation_weight, imitation_loss(taught, rows(labels.best)) * rows(labels.has_best));
+    if is_labelled {
+        add(
+            "loss/labels",
+            config.loss.labels,
+            (log_rows.clone() * rows(labels.meanings)).sum_dim(1) / -(components as f32),
+        );
+    }
+    if let Some(joint) = joint {
+        add("loss/cordial", plan.cordial_weight, cordial_loss(joint, rows(labels.cordial)));
+    }
+    if config.loss.entropy > 0.0 {
+        add("loss/entropy", config.loss.entropy, entropy(log_weights.clone(), log_rows.clone()).neg());
+    }
+    if config.loss.auxiliary > 0.0 {
+        let error = |predicted, Targets { values, weights }| {
+            (square(per_moment(predicted) - rows(values)) * rows(weights)).sum_dim(1) / AGENTS as f32
+        };
+        add("loss/percept", config.loss.auxiliary, error(coach.percept_output.forward(percept), labels.percept));
+        add("loss/belief", config.loss.auxiliary, error(coach.belief_output.forward(belief.clone()), labels.belief));
+    }
+    add(
+        "loss/value",
+        config.loss.value,
+        square(coach.value(belief, rows(labels.critic_facts)) - rows(labels.value_target)),
+    );
+
+    if plan.reinforces {
+        let log_probability = (log_weights * rows(labels.chosen_component)).sum_dim(1)
+            + (log_rows * rows(labels.chosen_action)).sum_dim(1);
+        let log_ratio = log_probability - rows(labels.old_log_probability);
+        let clip = config.ppo.clip as f32;
+        add("loss/policy", 1.0, ppo_loss(log_ratio.clone(), rows(labels.advantage), clip));
+        let log_ratio = log_ratio.detach();
+        let change = log_ratio.clone().exp() - 1.0;
+        add("ppo/kl", 0.0, change.clone() - log_ratio);
+        add("ppo/clip_fraction", 0.0, (change.abs() - clip).clamp_min(0.0).sign());
+    }
+    terms
+}
+
+/// burn's own `square` goes through a general power function in the backward pass.
+fn square<B: Backend>(values: Tensor<B, 2>) -> Tensor<B, 2> {
+    values.clone() * values
+}
+
+/// `[n, 169]` probabilities of pairs, from `[n, components]` log weights and both agents' log rows.
+pub fn joint_probabilities<B: Backend>(log_weights: Tensor<B, 2>, log_rows: Tensor<B, 2>) -> Tensor<B, 2> {
+    let [moments, components] = log_weights.dims();
+    let size = components * Action::COUNT;
+    let [first, second] = [0, 1].map(|agent| {
+        log_rows.clone().narrow(1, agent * size, size).reshape([moments, components, Action::COUNT]).exp()
+    });
+    let weighted = first * log_weights.exp().reshape([moments, components, 1]);
+    weighted.swap_dims(1, 2).matmul(second).reshape([moments, PAIRS])
+}
+
+/// Spreads probability over all coordinated pairs, and so takes it from the others.
+pub fn cordial_loss<B: Backend>(joint: Tensor<B, 2>, pair_weights: Tensor<B, 2>) -> Tensor<B, 2> {
+    ((joint + TINY).log() * pair_weights).sum_dim(1).neg()
+}
+
+/// Any of the teacher's choices will do, so the policy may settle on the one that it can recognise.
+fn imitation_loss<B: Backend>(probabilities: Tensor<B, 2>, best: Tensor<B, 2>) -> Tensor<B, 2> {
+    ((probabilities * best).sum_dim(1) + TINY).log().neg()
+}
+
+/// Of the component and both actions together.
+fn entropy<B: Backend>(log_weights: Tensor<B, 2>, log_rows: Tensor<B, 2>) -> Tensor<B, 2> {
+    let [moments, components] = log_weights.dims();
+    let terms = (log_rows.clone().exp() * log_rows).reshape([moments * AGENTS * components, Action::COUNT]).sum_dim(1);
+    let per_component = terms.reshape([moments, AGENTS, components]).sum_dim(1).reshape([moments, components]);
+    (log_weights.clone().exp() * (log_weights + per_component)).sum_dim(1).neg()
+}
+
+/// The clipped surrogate. The ratio is that of the component and both actions.
+fn ppo_loss<B: Backend>(log_ratio: Tensor<B, 2>, advantage: Tensor<B, 2>, clip: f32) -> Tensor<B, 2> {
+    // The clip leaves a large ratio alone when the advantage is negative; this keeps it from overflowing.
+    let ratio = log_ratio.clamp_max(5.0).exp();
+    let clipped = ratio.clone().clamp(1.0 - clip, 1.0 + clip);
+    (ratio * advantage.clone()).min_pair(clipped * advantage).neg()
+}
+
+#[cfg(test)]
+mod tests {
+    use burn::backend::{Autodiff, Flex};
+    use furnmove_policy::weights::to_host;
+
+    use super::*;
+
+    type B = Autodiff<Flex>;
+
+    fn tensor(values: &[f32], columns: usize) -> Tensor<B, 2> {
+        matrix(values.to_vec(), columns, &Default::default())
+    }
+
+    fn assert_close(actual: Vec<f32>, expected: &[f32]) {
+        assert_eq!(actual.len(), expected.len());
+        assert!(actual.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-5), "{actual:?} is not {expected:?}");
+    }
+
+    #[test]
+    fn ppo_stops_pushing_a_ratio_that_has_moved_far_enough() {
+        let log_ratio = tensor(&[1.0_f32, 1.5, 0.5, 1.5, 0.5].map(f32::ln), 1).require_grad();
+        let loss = ppo_loss(log_ratio.clone(), tensor(&[2.0, 2.0, 2.0, -2.0, -2.0], 1), 0.2);
+        assert_close(to_host(loss.clone()).unwrap(), &[-2.0, -2.4, -1.0, 3.0, 1.6]);
+        assert_close(to_host(log_ratio.grad(&loss.sum().backward()).unwrap()).unwrap(), &[-2.0, 0.0, -1.0, 3.0, 0.0]);
+    }
+
+    #[test]
+    fn imitation_credits_every_best_choice() {
+        let loss = imitation_loss(tensor(&[0.2, 0.3, 0.5], 3), tensor(&[1.0, 1.0, 0.0], 3));
+        assert_close(to_host(loss).unwrap(), &[2.0_f32.ln()]);
+    }
+
+    #[test]
+    fn a_uniform_mixture_has_the_most_entropy_and_a_flat_joint() {
+        let (log_weights, log_rows) = (tensor(&[0.5_f32.ln(); 2], 2), tensor(&[-(13.0_f32.ln()); 52], 52));
+        assert_close(to_host(entropy(log_weights.clone(), log_rows.clone())).unwrap(), &[338.0_f32.ln()]);
+        assert_close(to_host(joint_probabilities(log_weights, log_rows)).unwrap(), &[1.0 / 169.0; PAIRS]);
+    }
+}

@@ -1,0 +1,54 @@
+use anyhow::Result;
+use burn::nn::Linear;
+use burn::prelude::*;
+use burn::tensor::activation::relu;
+use furnmove_policy::{Init, Policy, PolicyConfig};
+use furnmove_task::AGENTS;
+use furnmove_teacher::targets::{BELIEF_TARGETS, CRITIC_FACTS, PERCEPT_TARGETS};
+
+const CRITIC_WIDTH: usize = 96;
+
+/// All that is trained. Only `policy` acts.
+#[derive(Module, Debug)]
+pub(crate) struct Model<B: Backend> {
+    pub policy: Policy<B>,
+    pub coach: Coach<B>,
+}
+
+/// The privileged parts: auxiliary predictions, and a critic that sees both agents and the teacher's facts.
+#[derive(Module, Debug)]
+pub(crate) struct Coach<B: Backend> {
+    pub percept_output: Linear<B>,
+    pub belief_output: Linear<B>,
+    critic_beliefs: Linear<B>,
+    critic_facts: Linear<B>,
+    critic_hidden: Linear<B>,
+    critic_output: Linear<B>,
+}
+
+impl<B: Backend> Model<B> {
+    pub fn new(config: &PolicyConfig, init: &mut Init<B>) -> Result<Self> {
+        let policy = Policy::new(config, init)?;
+        let small = Init::<B>::OUTPUT_GAIN;
+        let coach = Coach {
+            percept_output: init.linear(config.encoding, PERCEPT_TARGETS, small),
+            belief_output: init.linear(config.width, BELIEF_TARGETS, small),
+            critic_beliefs: init.linear(AGENTS * config.width, CRITIC_WIDTH, 0.5),
+            critic_facts: init.linear(CRITIC_FACTS, CRITIC_WIDTH, 2.0),
+            critic_hidden: init.linear(CRITIC_WIDTH, CRITIC_WIDTH, Init::<B>::RELU_GAIN),
+            critic_output: init.linear(CRITIC_WIDTH, 1, small),
+        };
+        Ok(Self { policy, coach })
+    }
+}
+
+impl<B: Backend> Coach<B> {
+    /// `[2 × worlds, width]` beliefs and `[worlds, facts]` to `[worlds, 1]`. The critic's errors do not
+    /// reach the policy.
+    pub fn value(&self, beliefs: Tensor<B, 2>, facts: Tensor<B, 2>) -> Tensor<B, 2> {
+        let [agents, width] = beliefs.dims();
+        let beliefs = beliefs.detach().reshape([agents / AGENTS, AGENTS * width]);
+        let features = relu(self.critic_beliefs.forward(beliefs) + self.critic_facts.forward(facts));
+        self.critic_output.forward(relu(self.critic_hidden.forward(features)))
+    }
+}

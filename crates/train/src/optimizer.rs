@@ -1,0 +1,130 @@
+//! The weights, their running average and the optimiser's state, around burn's AdamW and Muon.
+
+use anyhow::{Result, ensure};
+use burn::optim::decay::WeightDecayConfig;
+use burn::optim::momentum::MomentumConfig;
+use burn::optim::{AdamWConfig, AdamWState, AdaptiveMomentumState, AdjustLrFn, MuonConfig, SimpleOptimizer};
+use burn::prelude::*;
+use furnmove_policy::weights::{Array, Weights, lookup, to_host};
+use rayon::prelude::*;
+
+use crate::config::{self, OptimizerKind};
+use crate::shard::Gradient;
+
+/// The average goes under a parameter's plain name, so that the saved state is a checkpoint too.
+const PREFIXES: [&str; 4] = ["", "current.", "momentum.", "variance."];
+const MUON_MOMENTUM: f32 = 0.9;
+
+#[derive(Clone)]
+struct Parameter<B: Backend> {
+    name: String,
+    average: Tensor<B, 2>,
+    current: Tensor<B, 2>,
+    momentum: Tensor<B, 2>,
+    /// AdamW's second moment; Muon has none.
+    variance: Option<Tensor<B, 2>>,
+}
+
+pub(crate) struct Optimizer<B: Backend> {
+    config: config::Optimizer,
+    parameters: Vec<Parameter<B>>,
+    uses_threads: bool,
+}
+
+/// The size of one step of the optimiser.
+#[derive(Clone, Copy)]
+pub(crate) struct Stride {
+    pub learning_rate: f64,
+    /// How far the average moves toward the new weights.
+    pub averaging_rate: f64,
+    pub earlier_updates: u64,
+}
+
+impl<B: Backend> Optimizer<B> {
+    pub fn new(config: &config::Optimizer, parameters: Vec<(String, Tensor<B, 2>)>, uses_threads: bool) -> Self {
+        let parameter = |(name, value): (String, Tensor<B, 2>)| {
+            // Output layers and vectors have no use for evenly sized singular values.
+            let is_hidden_matrix = value.dims()[0] > 1 && !name.contains("output");
+            let variance = (config.kind == OptimizerKind::AdamW || !is_hidden_matrix).then(|| value.zeros_like());
+            Parameter { name, average: value.clone(), momentum: value.zeros_like(), variance, current: value }
+        };
+        Self { config: config.clone(), parameters: parameters.into_iter().map(parameter).collect(), uses_threads }
+    }
+
+    pub fn current(&self) -> Vec<Tensor<B, 2>> {
+        self.parameters.iter().map(|parameter| parameter.current.clone()).collect()
+    }
+
+    /// Returns the gradient's norm before clipping. A gradient that is not finite changes nothing.
+    pub fn step(&mut self, gradient: Gradient<B>, stride: Stride) -> Result<f64> {
+        let squares = gradient.iter().map(|part| (part.clone() * part.clone()).sum()).collect();
+        let norm = to_host(Tensor::cat(squares, 0))?.into_iter().map(f64::from).sum::<f64>().sqrt();
+        ensure!(norm.is_finite(), "the loss is no longer finite; a lower optimizer.learning_rate may help");
+        let scale = (self.config.max_gradient_norm / norm).min(1.0);
+
+        let (decay, per_task) = (self.config.weight_decay as f32, if self.uses_threads { 1 } else { usize::MAX });
+        let parts = self.parameters.par_iter_mut().zip(gradient).with_min_len(per_task).with_max_len(per_task);
+        parts.for_each(|(parameter, gradient)| parameter.step(gradient * scale, decay, stride));
+        Ok(norm)
+    }
+
+    pub fn averages(&self) -> Result<Weights> {
+        self.parameters
+            .iter()
+            .map(|parameter| Ok((parameter.name.clone(), Array::read(parameter.average.clone())?)))
+            .collect()
+    }
+
+    /// Everything that [`Self::restore`] needs.
+    pub fn state(&self) -> Result<Weights> {
+        let mut parameters = self.parameters.clone();
+        parameters
+            .iter_mut()
+            .flat_map(Parameter::tensors)
+            .map(|(name, tensor)| Ok((name, Array::read(tensor.clone())?)))
+            .collect()
+    }
+
+    pub fn restore(&mut self, state: &Weights) -> Result<()> {
+        for (name, tensor) in self.parameters.iter_mut().flat_map(Parameter::tensors) {
+            *tensor = lookup(state, &name, tensor)?;
+        }
+        Ok(())
+    }
+}
+
+impl<B: Backend> Parameter<B> {
+    fn tensors(&mut self) -> impl Iterator<Item = (String, &mut Tensor<B, 2>)> {
+        let tensors = [&mut self.average, &mut self.current, &mut self.momentum].into_iter().chain(&mut self.variance);
+        PREFIXES.map(|prefix| format!("{prefix}{}", self.name)).into_iter().zip(tensors)
+    }
+
+    fn step(&mut self, gradient: Tensor<B, 2>, decay: f32, stride: Stride) {
+        let (value, momentum, rate) = (self.current.clone(), self.momentum.clone(), stride.learning_rate);
+        if let Some(variance) = &mut self.variance {
+            let adam = AdamWConfig::new().with_beta_2(0.99).with_epsilon(1e-8).with_weight_decay(decay).build();
+            // burn counts in 32 bits, and only to correct a bias that is gone long before.
+            let time = stride.earlier_updates.min(1 << 20) as usize;
+            let state = AdamWState::new(AdaptiveMomentumState {
+                time,
+                moment_1: momentum,
+                moment_2: variance.clone(),
+                max_moment_2: None,
+            });
+            let (value, state) = SimpleOptimizer::<B>::step(&adam, rate, value, gradient, Some(state));
+            let state = state.expect("AdamW returns its state").momentum;
+            (self.current, self.momentum, *variance) = (value, state.moment_1, state.moment_2);
+        } else {
+            // burn keeps Muon's momentum private, so it is applied here, where it can be saved.
+            self.momentum = momentum * MUON_MOMENTUM + gradient.clone();
+            let muon = MuonConfig::new()
+                .with_momentum(MomentumConfig { momentum: 0.0, dampening: 0.0, nesterov: false })
+                .with_ns_steps(4)
+                .with_adjust_lr_fn(AdjustLrFn::MatchRmsAdamW)
+                .with_weight_decay(Some(WeightDecayConfig::new(decay)))
+                .build();
+            self.current = muon.step(rate, value, self.momentum.clone() * MUON_MOMENTUM + gradient, None).0;
+        }
+        self.average = (self.current.clone() - self.average.clone()) * stride.averaging_rate + self.average.clone();
+    }
+}

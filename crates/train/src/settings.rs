@@ -1,0 +1,213 @@
+//! Builds a [`Config`] in layers: the defaults, then a file, then `--set` overrides.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use furnmove_files::{InFile, closest, read_text};
+use toml::de::{DeTable, DeValue};
+use toml::{Table, Value};
+
+use crate::Config;
+
+const DEFAULTS: &str = include_str!("../../../configs/default.toml");
+/// Optional in a file. A run's saved config always has it.
+const VERSION_KEY: &str = "version";
+const FORMAT_VERSION: i64 = 1;
+
+impl Config {
+    /// Each override is `KEY=VALUE`.
+    pub fn resolve(file: Option<&Path>, overrides: &[String]) -> Result<Self> {
+        let mut settings = Settings::defaults()?;
+        if let Some(file) = file {
+            settings.apply_toml(&read_text(file)?).in_file(file)?;
+        }
+        for assignment in overrides {
+            settings.apply_override(assignment).with_context(|| format!("--set {assignment}"))?;
+        }
+        // Limits that tie keys together can only be checked once every layer is in.
+        let config = settings.to_config()?;
+        let origin = |error: &anyhow::Error| {
+            let sets_the_key = |assignment: &&String| {
+                assignment.split('=').next().is_some_and(|key| error.to_string().contains(key.trim()))
+            };
+            match (overrides.iter().rfind(sets_the_key), file) {
+                (Some(assignment), _) => format!("--set {assignment}"),
+                (None, Some(file)) => file.display().to_string(),
+                (None, None) => "the config".to_owned(),
+            }
+        };
+        config.check().map_err(|error| anyhow!("{}: {error}", origin(&error)))?;
+        Ok(config)
+    }
+
+    /// Keys that the text lacks get their defaults.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        let mut settings = Settings::defaults()?;
+        settings.apply_toml(text)?;
+        settings.to_config()
+    }
+
+    pub fn to_toml(&self) -> Result<String> {
+        Ok(format!("{VERSION_KEY} = {FORMAT_VERSION}\n{}", toml::to_string(self)?))
+    }
+
+    /// The settings that make `self` another run than `stored`, each as `key: stored -> new`.
+    pub(crate) fn differences(&self, stored: &Self) -> Result<Vec<String>> {
+        let comparable = Self { steps: stored.steps, log: stored.log.clone(), ..self.clone() };
+        let (old, new) = (leaves(&Table::try_from(stored)?), leaves(&Table::try_from(comparable)?));
+        Ok(old
+            .iter()
+            .zip(&new)
+            .filter(|(old, new)| old != new)
+            .map(|((key, old), (_, new))| format!("{key}: {old} -> {new}"))
+            .collect())
+    }
+}
+
+struct Settings(Table);
+
+impl Settings {
+    fn defaults() -> Result<Self> {
+        Ok(Self(DEFAULTS.parse()?))
+    }
+
+    fn to_config(&self) -> Result<Config> {
+        Value::Table(self.0.clone()).try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.message()))
+    }
+
+    fn apply_toml(&mut self, text: &str) -> Result<()> {
+        let mut table: Table = text.parse()?;
+        if let Some(version) = table.remove(VERSION_KEY) {
+            let known = version.as_integer().is_some_and(|version| (1..=FORMAT_VERSION).contains(&version));
+            ensure!(known, "{VERSION_KEY}: this release reads configs up to version {FORMAT_VERSION}, not {version}");
+        }
+        for (key, value) in leaves(&table) {
+            self.set(&key, value).with_context(|| format!("line {}", line_of(text, &key).unwrap_or(1)))?;
+        }
+        Ok(())
+    }
+
+    fn apply_override(&mut self, assignment: &str) -> Result<()> {
+        let (key, text) = assignment.split_once('=').context("expected KEY=VALUE")?;
+        let (key, text) = (key.trim(), text.trim());
+        // Shells eat quotes, so text may come bare.
+        let wants_text = self.entry(key).is_some_and(|current| current.is_str());
+        let parsed = text.parse::<Value>().ok().filter(|value| value.is_str() || !wants_text);
+        self.set(key, parsed.unwrap_or_else(|| Value::String(text.to_owned())))
+    }
+
+    fn entry(&mut self, key: &str) -> Option<&mut Value> {
+        match key.split_once('.') {
+            Some((section, name)) => self.0.get_mut(section)?.get_mut(name),
+            None => self.0.get_mut(key).filter(|value| !value.is_table()),
+        }
+    }
+
+    fn set(&mut self, key: &str, value: Value) -> Result<()> {
+        let Some(entry) = self.entry(key) else { bail!("unknown key `{key}`; {}", self.suggestion(key)) };
+        *entry = match value {
+            // `1e6` is a float to TOML.
+            Value::Float(number) if entry.is_integer() && number.fract() == 0.0 && number.abs() < 9e15 => {
+                Value::Integer(number as i64)
+            }
+            other => other,
+        };
+        self.to_config().map(drop).context(key.to_owned())
+    }
+
+    fn suggestion(&self, typo: &str) -> String {
+        let keys: Vec<_> = leaves(&self.0).into_iter().map(|(key, _)| key).collect();
+        let name = |key: &'_ str| key.rsplit('.').next().unwrap_or_default().to_owned();
+        let names: Vec<_> = keys.iter().map(|key| name(key)).collect();
+        // Find the name first and the section second: a right name in the wrong section is common.
+        let nearest_name = closest(&name(typo), names.iter().map(String::as_str));
+        let namesakes: Vec<_> =
+            keys.iter().map(String::as_str).filter(|key| Some(name(key).as_str()) == nearest_name).collect();
+        let nearest = closest(typo, namesakes.iter().copied()).or(namesakes.first().copied());
+        match nearest.or_else(|| closest(typo, keys.iter().map(String::as_str))) {
+            Some(key) => format!("did you mean `{key}`?"),
+            None => "`furnmove train --print-config` lists the keys".to_owned(),
+        }
+    }
+}
+
+/// Every value under its dotted key.
+fn leaves(table: &Table) -> Vec<(String, Value)> {
+    let below = |(key, value): (&String, &Value)| match value {
+        Value::Table(section) => {
+            leaves(section).into_iter().map(|(name, value)| (format!("{key}.{name}"), value)).collect()
+        }
+        _ => vec![(key.clone(), value.clone())],
+    };
+    table.iter().flat_map(below).collect()
+}
+
+fn line_of(text: &str, key: &str) -> Option<usize> {
+    let root = DeTable::parse(text).ok()?;
+    let (mut table, mut start) = (root.get_ref(), 0);
+    for part in key.split('.') {
+        let (name, value) = table.get_key_value(part)?;
+        start = name.span().start;
+        if let DeValue::Table(section) = value.get_ref() {
+            table = section;
+        }
+    }
+    Some(text[..start].matches('\n').count() + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(overrides: &[&str]) -> Result<Config, String> {
+        Config::resolve(None, &overrides.iter().map(|text| text.to_string()).collect::<Vec<_>>())
+            .map_err(|error| format!("{error:#}"))
+    }
+
+    #[test]
+    fn overrides_take_values_as_people_type_them() {
+        let config = with(&[
+            "steps=2e6",
+            "policy.head=marginal",
+            "ppo.discount = 1",
+            "init=123",
+            "loss.imitation=[[0,1],[10,0.5]]",
+        ])
+        .unwrap();
+        assert_eq!((config.steps, config.ppo.discount, config.init.as_str()), (2_000_000, 1.0, "123"));
+        assert_eq!((config.policy.mixture_size(), config.loss.imitation.at(5)), (1, 0.75));
+        assert_eq!(Config::from_toml(&config.to_toml().unwrap()).unwrap(), config);
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (assignment, expected) in [
+            ("rollout.wrolds=8", "did you mean `rollout.worlds`?"),
+            ("learning_rate=0.1", "did you mean `optimizer.learning_rate`?"),
+            ("pop.epochs=2", "did you mean `ppo.epochs`?"),
+            ("rollout.worlds=many", "rollout.worlds: invalid type"),
+            ("rollout.worlds=0", "--set rollout.worlds=0: rollout.worlds: 0 is not between 1 and"),
+            ("ppo.clip=nan", "ppo.clip: NaN is not between"),
+            ("policy.head=synk", "unknown variant `synk`"),
+            ("policy.patch=5", "does not divide 84"),
+            ("loss.imitation=[[5,1],[5,0]]", "rising steps"),
+            ("seed", "expected KEY=VALUE"),
+        ] {
+            let message = with(&[assignment]).unwrap_err();
+            assert!(message.contains(expected), "{assignment}: {message}");
+        }
+    }
+
+    #[test]
+    fn a_file_error_names_the_line() {
+        let message = format!("{:#}", Config::from_toml("seed = 1\n\n[ppo]\nclip = 0.1\ndiscont = 0.9\n").unwrap_err());
+        assert_eq!(message, "line 5: unknown key `ppo.discont`; did you mean `ppo.discount`?");
+    }
+
+    #[test]
+    fn more_steps_or_other_logging_is_the_same_run() {
+        let stored = with(&[]).unwrap();
+        assert!(with(&["steps=5", "log.every_steps=7"]).unwrap().differences(&stored).unwrap().is_empty());
+        assert_eq!(with(&["seed=3"]).unwrap().differences(&stored).unwrap(), ["seed: 0 -> 3"]);
+    }
+}
