@@ -32,7 +32,7 @@ fn quantise<B: Backend>(message: Tensor<B, 2>, bits: u32) -> Tensor<B, 2> {
             let fixed = message.clone().detach();
             let rounded = ((fixed.clone() + 1.0) * half_range).round() / half_range - 1.0;
             // The difference is exactly zero, so not even rounding error gets past the bit budget.
-            rounded + (message - fixed)
+            rounded.detach() + (message - fixed)
         }
     }
 }

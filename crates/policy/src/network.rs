@@ -136,7 +136,9 @@ impl<B: Backend> Policy<B> {
             let changed = (memory.observation - observation.clone()).abs().sum_dim(1).sign();
             let still = (changed.neg() + 1.0) * continues;
             // Which move it was that changed nothing is what an agent needs to remember.
-            inputs.extend([matrix::<B>(components, self.components, &device) * still.clone(), still]);
+            let failed = matrix::<B>(components, self.components, &device) * still.clone();
+            // Detached, or autodiff would merge its whole graph into these few operations' at every step.
+            inputs.extend([failed.detach(), still.detach()]);
         }
         let thought = relu(self.think.forward(Tensor::cat(inputs, 1)));
         Talk { message: self.talk.forward(thought.clone()), percept, thought, state, observation }

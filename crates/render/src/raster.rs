@@ -5,6 +5,8 @@
 //! alone. A box's three slab tests are therefore done once per row and once per column, and a pixel
 //! only combines them.
 
+use std::ops::Range;
+
 use furnmove_task::Heading;
 use furnmove_task::camera::{EYE_HEIGHT, Frame, PITCH_COS, PITCH_SIN, SIDE};
 use multiversion::multiversion;
@@ -15,6 +17,8 @@ use crate::shot::{Brick, Set, Shot, position, prop_bricks};
 const LANES: usize = 8;
 /// A row or column of pixels, padded to whole vectors.
 const PADDED: usize = SIDE.next_multiple_of(LANES);
+/// A pixel's width, in the units of `across`.
+const PIXEL: f32 = 2.0 / SIDE as f32;
 type Line<T = f32> = [T; PADDED];
 
 /// More paint flags: which face of its box a pixel shows. Neither is set for a level face.
@@ -94,6 +98,17 @@ fn smaller(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
 }
 
+/// Choosing by masks keeps branches out of the loops over pixels, so that they vectorise.
+#[inline(always)]
+fn mask(condition: bool) -> u32 {
+    u32::from(condition).wrapping_neg()
+}
+
+#[inline(always)]
+fn blend(mask: u32, if_set: u32, otherwise: u32) -> u32 {
+    if_set & mask | otherwise & !mask
+}
+
 /// Leaves a small, positive number, rounded, in the low bits. Unlike a cast, this vectorises.
 #[inline(always)]
 fn round_to_bits(value: f32) -> u32 {
@@ -118,47 +133,81 @@ fn cast(rays: &Rays, brick: &Brick, depths: &mut [Line], paints: &mut [Line<u32>
     let (z_enter, z_exit) = slab(&rays.inverse[2], brick.min[2], brick.max[2]);
 
     // Per row: the depths between which its rays are level with the box, and the columns that may hit it.
-    let (mut enters, mut exits, mut lefts, mut rights) = ([0.0; PADDED], [0.0; PADDED], [0.0; PADDED], [0.0; PADDED]);
+    let (mut enters, mut exits) = ([0.0; PADDED], [0.0; PADDED]);
+    let (mut lefts, mut rights, mut shown) = ([0; PADDED], [0; PADDED], [0; PADDED]);
     for row in 0..PADDED {
         (enters[row], exits[row]) = (larger(y_enter[row], z_enter[row]), smaller(y_exit[row], z_exit[row]));
         let (near, far) = (1.0 / larger(enters[row], NEAR), 1.0 / larger(exits[row], NEAR));
-        let vector_at =
-            |across: f32| smaller(larger((across + 1.0) * (SIDE / 2) as f32, 0.0), SIDE as f32) / LANES as f32;
-        lefts[row] = vector_at(smaller(brick.min[0] * near, brick.min[0] * far));
-        rights[row] = vector_at(larger(brick.max[0] * near, brick.max[0] * far));
+        let (left, right) =
+            (smaller(brick.min[0] * near, brick.min[0] * far), larger(brick.max[0] * near, brick.max[0] * far));
+        let column = |across: f32| round_to_bits(smaller(larger((across + 1.0) * (SIDE / 2) as f32, 0.0), SIDE as f32));
+        (lefts[row], rights[row]) = (column(left - PIXEL), column(right));
+        shown[row] = u8::from((larger(enters[row], NEAR) < exits[row]) & (left < 1.0) & (right > -1.0));
     }
+    // Multiplying gathers eight flags into one byte.
+    let gather = |&flags: &[u8; 8]| u128::from(u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56);
+    let mut rows =
+        shown.as_chunks().0.iter().rev().fold(0, |rows, flags| rows << 8 | gather(flags)) & ((1 << SIDE) - 1);
 
     let [middle_x, middle_z] = [0, 2].map(|axis| (brick.min[axis] + brick.max[axis]) * 0.5);
-    let is_dark_tile = |offset: f32| round_to_bits(offset.abs() * TILES_PER_METRE) & 1 == 1;
-    for row in 0..SIDE {
-        let (row_enter, row_exit) = (enters[row], exits[row]);
-        if row_enter >= row_exit || row_exit <= NEAR {
-            continue;
-        }
+    let tile_parity = |offset: f32| round_to_bits(offset.abs() * TILES_PER_METRE) & 1;
+    let (plain_paint, is_tiled) = (brick.paint & !TILED, brick.paint & TILED != 0);
+    while rows != 0 {
+        let row = rows.trailing_zeros() as usize % PADDED;
+        rows &= rows - 1;
         let is_level = y_enter[row] > z_enter[row];
-        let mut row_paints = [if is_level { brick.paint & !TILED } else { brick.paint & !TILED | FRONT_FACE }; PADDED];
-        // A level face is met at one depth all along the row. From here on, TILED marks a dark tile.
-        if is_level && brick.paint & TILED != 0 {
-            let row_is_dark = is_dark_tile(row_enter * rays.ahead[row] - middle_z);
+        let span = Span {
+            enter: enters[row],
+            exit: exits[row],
+            x_enter: &x_enter,
+            x_exit: &x_exit,
+            vectors: (lefts[row] & 0xff) as usize / LANES..(rights[row] & 0xff) as usize / LANES + 1,
+            side_paint: plain_paint | SIDE_FACE,
+        };
+        let (depths, paints) = (&mut depths[row], &mut paints[row]);
+        if is_level && is_tiled {
+            // A level face is met at one depth all along the row. On the canvas, TILED marks a dark tile.
+            let row_parity = tile_parity(enters[row] * rays.ahead[row] - middle_z);
+            let mut row_paints = [plain_paint; PADDED];
             for (paint, across) in row_paints.iter_mut().zip(&rays.across) {
-                *paint |= if is_dark_tile(row_enter * across - middle_x) != row_is_dark { TILED } else { 0 };
+                *paint |= (tile_parity(enters[row] * across - middle_x) ^ row_parity) * TILED;
             }
+            span.fill(depths, paints, |vector| row_paints.as_chunks().0[vector]);
+        } else {
+            span.fill(depths, paints, |_| [if is_level { plain_paint } else { plain_paint | FRONT_FACE }; LANES]);
         }
-        let side_paint = brick.paint & !TILED | SIDE_FACE;
+    }
+}
 
-        let (depths, paints) = (depths[row].as_chunks_mut::<LANES>().0, paints[row].as_chunks_mut::<LANES>().0);
-        for vector in lefts[row] as usize..(rights[row] as usize + 1).min(PADDED / LANES) {
-            let (x_enter, x_exit) = (&x_enter.as_chunks::<LANES>().0[vector], &x_exit.as_chunks::<LANES>().0[vector]);
-            let row_paints = &row_paints.as_chunks::<LANES>().0[vector];
-            let (mut depth, mut paint) = (depths[vector], paints[vector]);
+/// The part of one row that may show one box.
+struct Span<'s> {
+    enter: f32,
+    exit: f32,
+    x_enter: &'s Line,
+    x_exit: &'s Line,
+    vectors: Range<usize>,
+    side_paint: u32,
+}
+
+impl Span<'_> {
+    /// `paint_at` gives a vector's paint where the box is not entered from the side.
+    #[inline(always)]
+    fn fill(self, depths: &mut Line, paints: &mut Line<u32>, paint_at: impl Fn(usize) -> [u32; LANES]) {
+        let load = |line: &Line, vector: usize| line.as_chunks::<LANES>().0[vector];
+        for vector in self.vectors.start..self.vectors.end.min(PADDED / LANES) {
+            let (x_enter, x_exit, own_paint) =
+                (load(self.x_enter, vector), load(self.x_exit, vector), paint_at(vector));
+            let (mut depth, mut paint) = (load(depths, vector), paints.as_chunks::<LANES>().0[vector]);
             for lane in 0..LANES {
-                let (enter, exit) = (larger(x_enter[lane], row_enter), smaller(x_exit[lane], row_exit));
-                let hit = (enter < exit) & (enter > NEAR) & (enter < depth[lane] * COVER_MARGIN);
-                let face = if x_enter[lane] > row_enter { side_paint } else { row_paints[lane] };
-                depth[lane] = if hit { enter } else { depth[lane] };
-                paint[lane] = if hit { face } else { paint[lane] };
+                let enter = larger(x_enter[lane], self.enter);
+                let limit = smaller(smaller(x_exit[lane], self.exit), depth[lane] * COVER_MARGIN);
+                let hit = mask(enter < limit) & mask(enter > NEAR);
+                let face = blend(mask(x_enter[lane] > self.enter), self.side_paint, own_paint[lane]);
+                depth[lane] = f32::from_bits(blend(hit, enter.to_bits(), depth[lane].to_bits()));
+                paint[lane] = blend(hit, face, paint[lane]);
             }
-            (depths[vector], paints[vector]) = (depth, paint);
+            // Left to itself the compiler makes this a masked store, which AMD's processors do slowly.
+            (depths.as_chunks_mut().0[vector], paints.as_chunks_mut().0[vector]) = std::hint::black_box((depth, paint));
         }
     }
 }
