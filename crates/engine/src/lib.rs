@@ -15,7 +15,7 @@ use furnmove_task::camera::FrameLayout;
 use furnmove_train::{Beginning, Config, Learner, Trainer, TrainingRooms};
 
 /// Draws shots into a tensor on the device, and returns when that is done.
-pub type Renderer<'a> = Box<dyn Fn(&[Shot]) -> Result<()> + Sync + 'a>;
+pub type Renderer<'a> = Box<dyn Fn(&[Shot]) -> Result<()> + 'a>;
 
 pub trait Engine {
     fn learner<'a>(

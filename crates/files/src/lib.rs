@@ -131,13 +131,15 @@ mod tests {
 
     #[test]
     fn text_is_read_whatever_its_byte_order_mark() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("a.txt");
+        let folder = std::env::temp_dir().join(format!("furnmove-files-{}", std::process::id()));
+        create_folder(&folder).unwrap();
+        let path = folder.join("a.txt");
         for bytes in [&b"hi"[..], b"\xef\xbb\xbfhi", b"\xff\xfeh\0i\0"] {
             write_atomic(&path, bytes).unwrap();
             assert_eq!(read_text(&path).unwrap(), "hi");
         }
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+        fs::remove_dir_all(folder).unwrap();
     }
 
     #[test]

@@ -33,6 +33,13 @@ impl DeviceChoice {
             Self::Auto => gpu::cuda().or_else(|_| gpu::vulkan(false)).unwrap_or_else(|_| cpu()),
         };
         eprintln!("device: {} ({})", device.kind, device.name);
+        if device.kind != "cpu" {
+            // CubeCL survives a failed kernel on its own thread, and then hands back garbage.
+            std::panic::set_hook(Box::new(|panic| {
+                eprintln!("error: the GPU failed; anything saved so far is intact: {panic}");
+                std::process::exit(1);
+            }));
+        }
         Ok(device)
     }
 }

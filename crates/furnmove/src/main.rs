@@ -88,6 +88,11 @@ fn run(Cli { command, common }: &Cli) -> Result<Answer> {
 }
 
 fn main() -> ExitCode {
+    // Without a desktop session, Mesa's device chooser prints errors that mean nothing.
+    if ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT"].iter().all(|name| std::env::var_os(name).is_none()) {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
     let cli = Cli::parse();
     match run(&cli).and_then(|answer| answer.print(cli.common.json)) {
         Ok(code) => code,

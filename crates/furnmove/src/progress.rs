@@ -18,8 +18,9 @@ pub struct TrainingBar<'c> {
     bar: ProgressBar,
     config: &'c Config,
     first: Counters,
-    /// Of the training episodes behind the latest log line.
-    success: Option<f64>,
+    /// The latest success rates that were logged.
+ training: Option<f64>,
+ validation: Option<f64>,
     last_line: Option<Instant>,
 }
 
@@ -29,29 +30,25 @@ impl<'c> TrainingBar<'c> {
             bar: bar(BAR_LENGTH, "{wide_bar} {msg}").with_finish(ProgressFinish::Abandon),
             config,
             first,
-            success: None,
+            training: None, validation: None,
             last_line: None,
         }
     }
 
     /// `time_allowed` is what remains of `--minutes`.
     pub fn show(&mut self, Progress { counters, report }: &Progress, time_allowed: Option<Duration>) {
-        self.success = report.and_then(|report| report.get("episode/success").copied()).or(self.success);
+        self.training = report.get("episode/success").copied().or(self.training);
+self.validation = report.get("validation/success").copied().or(self.validation);
         let seconds = counters.seconds - self.first.seconds;
         let rate = (counters.steps - self.first.steps) as f64 / seconds;
         let needed = Duration::try_from_secs_f64(self.config.steps.saturating_sub(counters.steps) as f64 / rate)
             .unwrap_or_default();
         let left = time_allowed.map_or(needed, |allowed| allowed.min(needed));
 
-        let imitation = &self.config.imitation;
-        let phase = match counters.steps {
-            steps if steps >= imitation.steps => "PPO",
-            steps if imitation.teacher_share.at(steps) > 0.0 => "teacher helps",
-            _ => "imitation",
-        };
-        let success = self.success.map_or("-".to_owned(), |success| format!("{:.0}%", 100.0 * success));
+        let phase = if counters.steps < self.config.imitation.steps { "imitation" } else { "PPO" };
+        let [validation, training] = [self.validation, self.training].map(|rate| rate.map_or("-".to_owned(), |rate| format!("{:.0}%", 100.0 * rate)));
         let message = format!(
-            "success {success} ({phase})  {} steps  {rate:.0}/s  {} left",
+            "success {validation} held out, {training} in {phase}  {} steps  {rate:.0}/s  {} left",
             HumanCount(counters.steps),
             FormattedDuration(left)
         );

@@ -123,12 +123,17 @@ impl<B: Backend> Policy<B> {
         }
     }
 
+    /// `[agents, encoding]`: what the network makes of observations, before any memory.
+    pub fn encode(&self, observation: Tensor<B, 2>) -> Tensor<B, 2> {
+        self.encoder.forward(observation)
+    }
+
     pub fn talk(&self, observation: Tensor<B, 2>, recalls: &[Recall], memory: Memory<B>) -> Talk<B> {
         let device = observation.device();
         let RecallRows { continues, components, facts } = RecallRows::new(recalls, self.components);
         let continues = matrix::<B>(continues, 1, &device);
         let state = memory.state * continues.clone();
-        let percept = self.encoder.forward(observation.clone());
+        let percept = self.encode(observation.clone());
 
         let mut inputs = vec![percept.clone(), state.clone(), memory.heard_reply * continues.clone()];
         inputs.push(matrix(facts, recall_size(self.components), &device));

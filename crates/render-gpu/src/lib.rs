@@ -1,1 +1,105 @@
+//! The camera as a compute kernel, for Vulkan and CUDA from one source. It writes straight into the
+//! tensor that the network reads; only poses cross from the host.
 
+mod cull;
+mod draw;
+mod probe;
+mod view;
+
+use burn::prelude::*;
+use burn::tensor::{DType, TensorPrimitive};
+use burn_cubecl::ops::numeric::empty_device_contiguous_dtype;
+use burn_cubecl::tensor::CubeTensor;
+use burn_cubecl::{CubeBackend, CubeRuntime};
+use cubecl::{CubeDim, calculate_cube_count_elemwise};
+use furnmove_render::packed::{GROUPS_PER_SHOT, Packed};
+use furnmove_render::{Camera, Shot};
+use furnmove_senses::Platform;
+use furnmove_task::camera::FrameLayout;
+pub use probe::{cuda, vulkan};
+
+use crate::cull::{BRICKS_PER_WORD, TILES};
+use crate::draw::TargetsLaunch;
+
+type Cube<R> = CubeBackend<R, f32, i32, u32>;
+
+/// A device of one of CubeCL's runtimes.
+#[derive(Clone, Debug)]
+pub struct Gpu<R: CubeRuntime> {
+    device: R::Device,
+    /// As its driver calls it.
+    pub name: String,
+}
+
+/// Every scene's boxes, on the device.
+pub struct Scenery<R: CubeRuntime> {
+    packed: Packed,
+    corners: CubeTensor<R>,
+    paints: CubeTensor<R>,
+}
+
+impl<R: CubeRuntime> Gpu<R> {
+    /// Vectors, unlike matrices, are never padded on the device.
+    fn upload_floats(&self, values: &[f32]) -> CubeTensor<R> {
+        Tensor::<Cube<R>, 1>::from_data(values, &self.device).into_primitive().tensor()
+    }
+
+    fn upload_integers(&self, values: &[i32]) -> CubeTensor<R> {
+        Tensor::<Cube<R>, 1, Int>::from_data(values, &self.device).into_primitive()
+    }
+}
+
+impl<R: CubeRuntime> Platform for Gpu<R> {
+    type Backend = Cube<R>;
+    type Scenery = Scenery<R>;
+    const USES_THREADS: bool = false;
+
+    fn device(&self) -> R::Device {
+        self.device.clone()
+    }
+
+    fn load(&self, camera: Camera) -> Scenery<R> {
+        let packed = Packed::new(&camera);
+        Scenery { corners: self.upload_floats(&packed.corners), paints: self.upload_integers(&packed.paints), packed }
+    }
+
+    fn render(&self, scenery: &Scenery<R>, shots: &[Shot], layout: FrameLayout) -> Tensor<Cube<R>, 2> {
+        let client = &scenery.corners.client;
+        let allocate = |shape, dtype| empty_device_contiguous_dtype(client.clone(), self.device(), shape, dtype);
+        let cube_dim = CubeDim::new_1d(128);
+        let cubes = |threads| calculate_cube_count_elemwise(client, threads, cube_dim);
+        let groups = self.upload_integers(&scenery.packed.groups(shots));
+
+        let (threads, words) =
+            (shots.len() * TILES * GROUPS_PER_SHOT, scenery.packed.largest_group().div_ceil(BRICKS_PER_WORD));
+        let masks = allocate(Shape::new([threads * words]), DType::U32);
+        let array = |tensor: &CubeTensor<R>| tensor.clone().into_array_arg();
+        cull::cull::launch::<R>(
+            client,
+            cubes(threads),
+            cube_dim,
+            array(&scenery.corners),
+            array(&groups),
+            array(&masks),
+            threads,
+            words,
+        );
+
+        let threads = shots.len() * layout.pooled_side().pow(2);
+        let frames = allocate(Shape::new([shots.len(), layout.values_per_frame()]), DType::F32);
+        let normalisation: Vec<_> =
+            (0..3).flat_map(|channel| <[f32; 2]>::from(layout.scale_and_offset(channel))).collect();
+        draw::draw::launch::<R>(
+            client,
+            cubes(threads),
+            cube_dim,
+            TargetsLaunch::new(array(&scenery.corners), array(&scenery.paints), array(&groups), array(&masks), words),
+            array(&self.upload_floats(&normalisation)),
+            array(&frames),
+            threads,
+            layout.pool(),
+            layout.patch(),
+        );
+        Tensor::from_primitive(TensorPrimitive::Float(frames))
+    }
+}

@@ -1,6 +1,7 @@
 //! The agents' camera: poses in, pixels out. This CPU implementation is the reference for the GPU's.
 
-mod pack;
+mod input;
+pub mod packed;
 mod raster;
 pub mod shading;
 mod shot;
@@ -9,10 +10,11 @@ mod top;
 use furnmove_scene::Scene;
 use furnmove_task::camera::{CHANNELS, Frame, FrameLayout, SIDE};
 use rayon::prelude::*;
-pub use shot::{Brick, Set, Shot, prop_bricks};
+pub use shot::Shot;
+use shot::{Brick, Set, prop_bricks};
 pub use top::top_view;
 
-use crate::pack::Packer;
+use crate::input::Packer;
 use crate::raster::Canvas;
 
 /// Frames that one thread draws in a row; fewer would not pay for handing them over.
@@ -27,10 +29,6 @@ impl Camera {
     /// A shot names its scene by its place in `scenes`.
     pub fn new<'a>(scenes: impl IntoIterator<Item = &'a Scene>) -> Self {
         Self { sets: scenes.into_iter().map(Set::new).collect() }
-    }
-
-    pub fn sets(&self) -> &[Set] {
-        &self.sets
     }
 
     /// Draws one frame per shot, on the current thread pool.

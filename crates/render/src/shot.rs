@@ -18,14 +18,14 @@ pub struct Shot {
 
 impl Shot {
     /// In the order of [`Prop::ALL`].
-    pub fn prop_poses(&self) -> [Pose; 3] {
+    pub(crate) fn prop_poses(&self) -> [Pose; 3] {
         [self.tv, self.goal, self.partner]
     }
 }
 
 /// A box ready to draw.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Brick {
+pub(crate) struct Brick {
     pub min: [f32; 3],
     pub max: [f32; 3],
     /// Red in the lowest byte, then green and blue, then the flags of [`crate::shading`].
@@ -62,7 +62,7 @@ impl Brick {
 
 /// A scene's boxes, measured from the centre of cell (0, 0).
 #[derive(Clone, Debug)]
-pub struct Set {
+pub(crate) struct Set {
     pub bricks: Vec<Brick>,
 }
 
@@ -80,7 +80,7 @@ impl Set {
 }
 
 /// Each prop's boxes in its own frame, with the prop's place in [`Prop::ALL`].
-pub fn prop_bricks() -> impl Iterator<Item = (usize, Brick)> {
+pub(crate) fn prop_bricks() -> impl Iterator<Item = (usize, Brick)> {
     let parts =
         Prop::ALL.into_iter().enumerate().flat_map(|(index, prop)| prop.parts().iter().map(move |part| (index, part)));
     parts.map(|(index, part)| (index, Brick::new(part.bounds, part.color, part.material)))

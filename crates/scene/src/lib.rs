@@ -56,7 +56,9 @@ pub enum Material {
 impl Scene {
     /// Identifies the room by where one can stand, so a renamed or recoloured copy is still recognised.
     pub fn fingerprint(&self) -> String {
-        let rows = self.occupancy.agent_free.to_rows().join("\n");
-        Sha256::digest(rows)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        let cells: Vec<_> = self.occupancy.agent_free.cells().collect();
+        // Measured from the first cell, so that a margin around the grid makes no difference.
+        let offsets: Vec<_> = cells.iter().map(|&cell| cell - cells[0]).flat_map(|offset| [offset.rows, offset.cols]).flat_map(i16::to_le_bytes).collect();
+        Sha256::digest(offsets)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }

@@ -85,6 +85,10 @@ impl<P: Platform> Senses<P> {
         Self { scenery: platform.load(camera), platform: platform.clone(), observation }
     }
 
+    pub fn observation(&self) -> Observation {
+        self.observation
+    }
+
     /// `[2 × sights, values]`, with each world's two agents next to each other.
     pub fn observe(&self, sights: &[&Sight]) -> Tensor<P::Backend, 2> {
         let (shots, cells) = unpack(sights);

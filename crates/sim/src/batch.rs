@@ -5,7 +5,7 @@ use furnmove_task::random::{Purpose, Stream, stream};
 use furnmove_task::{Coordination, JointAction};
 
 use crate::grid_view::Trail;
-use crate::world::{Outcome, Poses, World};
+use crate::world::{Outcome, World};
 
 /// Where an episode takes place: a room, with whatever else its owner keeps beside it.
 pub trait Setting {
@@ -43,7 +43,6 @@ pub enum Transition {
 pub struct Batch<S> {
     slots: Vec<Slot<S>>,
     coordination: Coordination,
-    step_limit: u16,
 }
 
 impl<S: Setting> Batch<S> {
@@ -51,15 +50,14 @@ impl<S: Setting> Batch<S> {
         seed: u64,
         worlds: Range<u64>,
         coordination: Coordination,
-        step_limit: u16,
-        mut draw_start: impl FnMut(&mut Stream) -> (S, Poses),
+        mut draw_start: impl FnMut(&mut Stream) -> (S, World),
     ) -> Self {
         let slot = |number| {
             let mut stream = stream(seed, Purpose::Start, &[number]);
-            let (setting, start) = draw_start(&mut stream);
-            Slot { setting, world: World::cut_after(start, step_limit), trail: Trail::default(), stream }
+            let (setting, world) = draw_start(&mut stream);
+            Slot { setting, world, trail: Trail::default(), stream }
         };
-        Self { slots: worlds.map(slot).collect(), coordination, step_limit }
+        Self { slots: worlds.map(slot).collect(), coordination }
     }
 
     pub fn slots(&self) -> &[Slot<S>] {
@@ -71,7 +69,7 @@ impl<S: Setting> Batch<S> {
         &mut self,
         actions: &[JointAction],
         transitions: &mut [Transition],
-        mut draw_start: impl FnMut(&mut Stream) -> (S, Poses),
+        mut draw_start: impl FnMut(&mut Stream) -> (S, World),
     ) {
         assert!(actions.len() == self.slots.len() && transitions.len() == self.slots.len());
         for ((slot, &actions), transition) in self.slots.iter_mut().zip(actions).zip(transitions) {
@@ -79,8 +77,7 @@ impl<S: Setting> Batch<S> {
                 slot.trail.record(&outcome, slot.world.poses());
                 Transition::Stepped(outcome)
             } else {
-                let (setting, start) = draw_start(&mut slot.stream);
-                (slot.setting, slot.world) = (setting, World::cut_after(start, self.step_limit));
+                (slot.setting, slot.world) = draw_start(&mut slot.stream);
                 slot.trail.clear();
                 Transition::Reset
             };
@@ -101,8 +98,8 @@ mod tests {
     fn histories(worlds: Range<u64>) -> Vec<Vec<(World, Transition)>> {
         let room = open_room(10, 10);
         let sampler = StartSampler::new(&room).unwrap();
-        let draw = |stream: &mut Stream| (&room, sampler.draw(&room, stream).start);
-        let mut batch = Batch::new(7, worlds.clone(), Coordination::PassConditioned, 9, draw);
+        let draw = |stream: &mut Stream| (&room, World::cut_after(sampler.draw(&room, stream).start, 9));
+        let mut batch = Batch::new(7, worlds.clone(), Coordination::PassConditioned, draw);
         let mut choices: Vec<_> = worlds.map(|world| stream(7, Purpose::OwnChoice, &[world])).collect();
         let mut histories = vec![Vec::new(); choices.len()];
         let mut transitions = vec![Transition::Reset; choices.len()];

@@ -87,7 +87,7 @@ impl StartSampler {
     }
 
     /// The reference's draw; `None` where one of its stages finds nothing.
-    pub(crate) fn draw_unfiltered(&self, room: &Occupancy, stream: &mut Stream) -> Option<Poses> {
+    pub fn draw_unfiltered(&self, room: &Occupancy, stream: &mut Stream) -> Option<Poses> {
         let (tv, agents) = self.draw_carriers(room, stream)?;
         let mut sites = self.goal_sites.clone();
         while !sites.is_empty() {

@@ -20,6 +20,7 @@ pub enum Purpose {
     OwnChoice = 9,
     Training = 10,
     Bootstrap = 11,
+    Glances = 12,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, indices: &[u64]) -> Stream {

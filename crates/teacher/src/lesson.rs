@@ -66,6 +66,10 @@ impl Lesson {
         };
         Self { best, possible, cost, lookout: *lookout }
     }
+
+    pub fn goal_in_view(&self, agent: usize) -> bool {
+        self.lookout.goal_in_view[agent]
+    }
 }
 
 /// The moves on a cheapest way. An agent turns for a step only when no move is as good, which is

@@ -30,7 +30,7 @@ impl Screens {
         Self { origin: scene.origin, boxes: boxes.collect() }
     }
 
-    fn goal_in_view(&self, poses: &Poses, agent: usize) -> bool {
+    pub fn goal_in_view(&self, poses: &Poses, agent: usize) -> bool {
         let eye = poses.agents[agent];
         let [x, z] = self.origin.position(eye.cell);
         let from = [x, f64::from(EYE_HEIGHT), z];

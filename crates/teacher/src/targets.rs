@@ -1,14 +1,14 @@
 //! Facts about the world that a network is asked to predict in training, and that its critic is told.
 //! Flags are ±1, and everything else is scaled to about that range.
 
-use furnmove_scene::{Offset, Pose};
+use furnmove_scene::{Occupancy, Offset, Pose};
 use furnmove_sim::{Poses, is_walkable};
 use furnmove_task::{Heading, Maneuver};
 
 use crate::{Lesson, Stage};
 
 /// Targets for one frame's encoding, in the agent's frame.
-pub const PERCEPT_TARGETS: usize = 55;
+pub const PERCEPT_TARGETS: usize = 89;
 /// Targets for what an agent believes after the talk, in the TV's frame.
 pub const BELIEF_TARGETS: usize = 48;
 pub const CRITIC_FACTS: usize = 6 + 2 * Maneuver::COUNT;
@@ -47,17 +47,22 @@ impl Targets {
     }
 
     /// Appends [`PERCEPT_TARGETS`] entries.
-    pub fn add_percept(&mut self, stage: &Stage, poses: &Poses, lesson: &Lesson, agent: usize) {
-        let own = poses.agents[agent];
-        let goal_in_view = lesson.lookout.goal_in_view[agent];
-        self.heading(poses.tv.heading - own.heading, 0.1);
-        self.near_offset(own.sees(poses.tv.cell), 0.2);
+    pub fn add_percept(&mut self, room: &Occupancy, poses: &Poses, goal_in_view: bool, agent: usize) {
+        let (own, tv) = (poses.agents[agent], poses.tv);
+        self.heading(tv.heading - own.heading, 0.2);
+        self.near_offset(own.sees(tv.cell), 0.3);
         self.near_offset(own.sees(poses.agents[1 - agent].cell), 0.05);
         self.flag(goal_in_view, 0.3);
-        self.far_offset(own.sees(poses.goal.cell), f32::from(goal_in_view));
-        for offset in Offset::within(3, 3).filter(|offset| offset.rows < 3) {
-            let ahead = Offset::new(offset.rows - 3, offset.cols);
-            self.flag(is_walkable(stage.room(), poses.goal, own.cell_at(ahead)), 0.03);
+        self.far_offset(own.sees(poses.goal.cell), 2.0 * f32::from(goal_in_view));
+        for moved in Heading::ALL.map(|direction| tv.shifted(own.heading + direction)) {
+            self.flag(room.object_allowed[moved.heading.index()].get(moved.cell), 0.05);
+        }
+        // The floor from 1 to 8 cells ahead, and up to 4 to either side.
+        for offset in (1..=8).flat_map(|ahead| (-4..=4).map(move |right| Offset::new(-ahead, right))) {
+            self.flag(
+                is_walkable(room, poses.goal, own.cell_at(offset)),
+                if offset.manhattan() <= 3 { 0.06 } else { 0.02 },
+            );
         }
     }
 

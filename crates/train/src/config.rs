@@ -36,7 +36,8 @@ pub struct Rooms {
 pub struct Rollout {
     pub worlds: usize,
     pub steps: usize,
-    pub episode_steps: u16,
+    pub episode_steps: Schedule,
+    pub glances: Schedule,
     pub coordination: Coordination,
 }
 
@@ -77,6 +78,7 @@ pub struct Loss {
     pub imitation: Schedule,
     pub labels: f64,
     pub auxiliary: f64,
+    pub glances: f64,
     pub value: f64,
     pub entropy: f64,
     pub cordial: f64,
@@ -103,12 +105,25 @@ pub enum OptimizerKind {
 pub struct Log {
     pub every_steps: u64,
     pub checkpoint_seconds: u64,
+ pub validation_steps: u64,
+ pub validation_episodes: usize,
 }
 
 /// TOML's integers are signed.
 const LARGEST: u64 = i64::MAX as u64;
 
 impl Config {
+    /// As a long run ends up: episodes and glances past their warm-up, and no help from the teacher.
+    pub fn settled(&self) -> Self {
+        let mut config = self.clone();
+        for schedule in
+            [&mut config.rollout.episode_steps, &mut config.rollout.glances, &mut config.imitation.teacher_share]
+        {
+            *schedule = Schedule::Constant(schedule.at(u64::MAX));
+        }
+        config
+    }
+
     pub fn check(&self) -> Result<()> {
         let Self { rollout, teacher, imitation, ppo, reward, loss, optimizer, .. } = self;
         self.policy.check()?;
@@ -117,7 +132,7 @@ impl Config {
         within("rooms.fill_to", self.rooms.fill_to, 0..=100_000)?;
         within("rollout.worlds", rollout.worlds, 1..=65_536)?;
         within("rollout.steps", rollout.steps, 1..=256)?;
-        within("rollout.episode_steps", rollout.episode_steps, 1..=MAX_STEPS)?;
+
         within("teacher.solo_cost", teacher.solo_cost, 1..=8)?;
         within("teacher.stages", teacher.stages, 1..=65_536)?;
         within("teacher.cache_mib", teacher.cache_mib, 1..=1 << 20)?;
@@ -129,16 +144,20 @@ impl Config {
             within(&format!("{phase}.minibatches"), minibatches, 1..=rollout.worlds)?;
         }
         within("loss.cordial_episodes", loss.cordial_episodes, 1..=LARGEST)?;
-        within("log.every_steps", self.log.every_steps, 1..=LARGEST)?;
+        within("log.validation_steps", self.log.validation_steps, 1..=LARGEST)?;
+within("log.validation_episodes", self.log.validation_episodes, 0..=100_000)?;
+within("log.every_steps", self.log.every_steps, 1..=LARGEST)?;
 
         let schedules = [
-            ("imitation.teacher_share", &imitation.teacher_share, 1.0),
-            ("loss.imitation", &loss.imitation, 1000.0),
-            ("optimizer.learning_rate", &optimizer.learning_rate, 1.0),
+            ("imitation.teacher_share", &imitation.teacher_share, 0.0..=1.0),
+            ("rollout.episode_steps", &rollout.episode_steps, 1.0..=f64::from(MAX_STEPS)),
+            ("rollout.glances", &rollout.glances, 0.0..=16.0),
+            ("loss.imitation", &loss.imitation, 0.0..=1000.0),
+            ("optimizer.learning_rate", &optimizer.learning_rate, 0.0..=1.0),
         ];
-        for (key, schedule, largest) in schedules {
+        for (key, schedule, range) in schedules {
             ensure!(schedule.is_ordered(), "{key}: a schedule needs at least one point, and rising steps");
-            schedule.values().into_iter().try_for_each(|value| within(key, value, 0.0..=largest))?;
+            schedule.values().into_iter().try_for_each(|value| within(key, value, range.clone()))?;
         }
         let numbers = [
             ("ppo.clip", ppo.clip, 0.0..=1.0),
@@ -149,6 +168,7 @@ impl Config {
             ("reward.step", reward.step, -1000.0..=1000.0),
             ("loss.labels", loss.labels, 0.0..=1000.0),
             ("loss.auxiliary", loss.auxiliary, 0.0..=1000.0),
+            ("loss.glances", loss.glances, 0.0..=1000.0),
             ("loss.value", loss.value, 0.0..=1000.0),
             ("loss.entropy", loss.entropy, 0.0..=1000.0),
             ("loss.cordial", loss.cordial, 0.0..=1000.0),

@@ -1,8 +1,11 @@
 //! Lays moments out as the dense rows that the losses multiply with.
 
-use furnmove_task::{AGENTS, Action, Heading, JointAction, Maneuver};
-use furnmove_teacher::joint_action;
+use furnmove_senses::Sight;
+use furnmove_sim::{Arena, Trail};
+use furnmove_task::random::Stream;
+use furnmove_task::{AGENTS, Action, Heading, JointAction, Maneuver, Observation};
 use furnmove_teacher::targets::{Targets, critic_facts};
+use furnmove_teacher::{Glance, joint_action};
 
 use crate::Config;
 use crate::worlds::{Moment, Situation};
@@ -59,13 +62,30 @@ impl Labels {
                 for maneuver in Maneuver::ALL.into_iter().filter(|_| config.policy.is_labelled()) {
                     push_one_hot(&mut labels.meanings, Action::COUNT, joint_action(maneuver, poses)[agent].index());
                 }
-                labels.percept.add_percept(stage, poses, lesson, agent);
+                labels.percept.add_percept(stage.room(), poses, lesson.goal_in_view(agent), agent);
                 labels.belief.add_belief(stage, poses, lesson, agent);
             }
         }
         normalise(&mut labels.advantage, &labels.live);
         labels
     }
+}
+
+/// Fresh poses, and what an encoder should make of each agent's view of them.
+pub(crate) fn glances(
+    arenas: &[Arena],
+    observation: Observation,
+    count: usize,
+    stream: &mut Stream,
+) -> (Vec<Sight>, Targets) {
+    let mut targets = Targets::default();
+    let sight = |_| {
+        let Glance { scene_index, poses, goal_in_view } = Glance::draw(arenas, stream);
+        let room = &arenas[scene_index].scene.occupancy;
+        (0..AGENTS).for_each(|agent| targets.add_percept(room, &poses, goal_in_view[agent], agent));
+        Sight::new(observation, scene_index, room, &poses, &Trail::default())
+    };
+    ((0..count).map(sight).collect(), targets)
 }
 
 pub(crate) fn facts_of<'a, 'b: 'a>(situations: impl Iterator<Item = &'a Situation<'b>>) -> Vec<f32> {

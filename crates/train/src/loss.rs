@@ -63,9 +63,7 @@ pub(crate) fn terms<B: Backend>(
         add("loss/entropy", config.loss.entropy, entropy(log_weights.clone(), log_rows.clone()).neg());
     }
     if config.loss.auxiliary > 0.0 {
-        let error = |predicted, Targets { values, weights }| {
-            (square(per_moment(predicted) - rows(values)) * rows(weights)).sum_dim(1) / AGENTS as f32
-        };
+        let error = |predicted, targets| per_moment(target_loss(predicted, targets)).mean_dim(1);
         add("loss/percept", config.loss.auxiliary, error(coach.percept_output.forward(percept), labels.percept));
         add("loss/belief", config.loss.auxiliary, error(coach.belief_output.forward(belief.clone()), labels.belief));
     }
@@ -87,6 +85,12 @@ pub(crate) fn terms<B: Backend>(
         add("ppo/clip_fraction", 0.0, (change.abs() - clip).clamp_min(0.0).sign());
     }
     terms
+}
+
+/// Weighted squared errors, summed for each row of `predicted`.
+pub(crate) fn target_loss<B: Backend>(predicted: Tensor<B, 2>, Targets { values, weights }: Targets) -> Tensor<B, 2> {
+    let (columns, device) = (predicted.dims()[1], predicted.device());
+    (square(predicted - matrix(values, columns, &device)) * matrix(weights, columns, &device)).sum_dim(1)
 }
 
 /// burn's own `square` goes through a general power function in the backward pass.

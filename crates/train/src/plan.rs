@@ -11,6 +11,8 @@ pub(crate) struct Plan {
     /// Whether imitation is over and PPO has begun.
     pub reinforces: bool,
     pub teacher_share: f64,
+    pub episode_steps: u16,
+    pub glances_per_step: f64,
     pub epochs: usize,
     pub minibatches: usize,
     pub learning_rate: f64,
@@ -28,6 +30,8 @@ impl Plan {
             reinforces,
             // PPO needs actions that the policy drew itself.
             teacher_share: if reinforces { 0.0 } else { imitation.teacher_share.at(steps) },
+            episode_steps: config.rollout.episode_steps.at(steps).round() as u16,
+            glances_per_step: if loss.glances > 0.0 { config.rollout.glances.at(steps) } else { 0.0 },
             epochs,
             minibatches,
             learning_rate: config.optimizer.learning_rate.at(steps),

@@ -9,6 +9,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use furnmove_files::{InFile, create_folder, write_atomic};
 use furnmove_policy::checkpoint::{Checkpoint, Counters, Training};
+use furnmove_policy::weights::Weights;
 
 use crate::log::{Log, METRICS_FILE};
 use crate::{Beginning, Config, Learner, Report, Snapshot, Stats, TrainingRooms};
@@ -33,8 +34,8 @@ pub struct Run<'a> {
 /// Told to the caller after every rollout.
 pub struct Progress<'r> {
     pub counters: Counters,
-    /// The line that was just logged, if one was.
-    pub report: Option<&'r Report>,
+    /// The line that was logged last.
+    pub report: &'r Report,
 }
 
 impl<'a> Run<'a> {
@@ -86,43 +87,39 @@ impl<'a> Run<'a> {
         self.folder.join(CHECKPOINT_FILE)
     }
 
-    /// Trains until the config's steps are done or `on_progress` says to stop, and saves. After an
-    /// error, the folder still holds the last good state.
+    /// Trains until the config's steps are done or `on_progress` says to stop, and saves. What
+    /// `validate` says of a checkpoint is logged. After an error, the folder holds the last good state.
     pub fn train(
         &self,
         learner: &mut dyn Learner,
+        validate: impl Fn(&Checkpoint) -> Result<Report>,
         mut on_progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Counters> {
-        let (began, first) = (Instant::now(), learner.counters());
+        let (began, first, settings) = (Instant::now(), learner.counters(), &self.config.log);
         self.save(learner, first)?;
         write_atomic(&self.folder.join(CONFIG_FILE), self.training.config.as_bytes())?;
         if first.steps >= self.config.steps {
             return Ok(first);
         }
         let mut log = Log::open(&self.folder, first.steps)?;
-        let (mut stats, mut logged, mut saved) = (Stats::default(), first, first);
+        let (mut stats, mut logged, mut saved, mut report) = (Stats::default(), first, first, Report::new());
         loop {
             stats.merge(&learner.advance()?);
             let counters = Counters { seconds: first.seconds + began.elapsed().as_secs_f64(), ..learner.counters() };
-            let mut write_line = || -> Result<Report> {
-                let mut report = std::mem::take(&mut stats).report();
-                report.insert(
-                    "speed/steps_per_second",
-                    (counters.steps - logged.steps) as f64 / (counters.seconds - logged.seconds),
-                );
+            let stops = on_progress(Progress { counters, report: &report }).is_break() || counters.steps >= self.config.steps;
+
+            let is_due = |every: u64| counters.steps / every > logged.steps / every;
+            let validates = settings.validation_episodes > 0 && is_due(settings.validation_steps);
+            if stops || validates || is_due(settings.every_steps) {
+                report = std::mem::take(&mut stats).report();
+                report.insert("speed/steps_per_second", (counters.steps - logged.steps) as f64 / (counters.seconds - logged.seconds));
+                if validates {
+                    report.extend(validate(&self.checkpoint(learner.snapshot()?.averages, counters))?);
+                }
                 log.write(counters, &report)?;
-                Ok(report)
-            };
-            let every = self.config.log.every_steps;
-            let report = (counters.steps / every > logged.steps / every).then(&mut write_line).transpose()?;
-            let stops = on_progress(Progress { counters, report: report.as_ref() }).is_break()
-                || counters.steps >= self.config.steps;
-            if report.is_some() {
                 logged = counters;
-            } else if stops {
-                write_line()?;
             }
-            if stops || counters.seconds - saved.seconds >= self.config.log.checkpoint_seconds as f64 {
+            if stops || counters.seconds - saved.seconds >= settings.checkpoint_seconds as f64 {
                 self.save(learner, counters)?;
                 saved = counters;
             }
@@ -132,17 +129,15 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn checkpoint(&self, weights: Weights, counters: Counters) -> Checkpoint {
+        Checkpoint { policy: self.config.policy.clone(), training: Training { counters, ..self.training.clone() }, weights }
+    }
+
     fn save(&self, learner: &dyn Learner, counters: Counters) -> Result<()> {
         let Snapshot { averages, state } = learner.snapshot()?;
-        ensure!(
-            state.values().flat_map(|array| &array.values).all(|value| value.is_finite()),
-            "the weights are no longer finite"
-        );
-        for (name, weights) in [(STATE_FILE, state), (CHECKPOINT_FILE, averages)] {
-            let training = Training { counters, ..self.training.clone() };
-            Checkpoint { policy: self.config.policy.clone(), training, weights }.save(&self.folder.join(name))?;
-        }
-        Ok(())
+        ensure!(state.values().flat_map(|array| &array.values).all(|value| value.is_finite()), "the weights are no longer finite");
+        self.checkpoint(state, counters).save(&self.folder.join(STATE_FILE))?;
+        self.checkpoint(averages, counters).save(&self.checkpoint_path())
     }
 }
 

@@ -8,11 +8,14 @@ use burn::tensor::backend::AutodiffBackend;
 use furnmove_policy::weights::{as_matrix, to_host};
 use furnmove_policy::{Channel, Choice, Deliberation, Memory, Odds, Policy, Recall, matrix};
 use furnmove_senses::{Platform, Senses, Sight};
+use furnmove_sim::Arena;
+use furnmove_task::random::Stream;
 use furnmove_teacher::StagePool;
 use furnmove_teacher::targets::CRITIC_FACTS;
 
 use crate::advantage::advantages;
-use crate::labels::{Labels, facts_of};
+use crate::labels::{Labels, facts_of, glances};
+use crate::loss::Term;
 use crate::model::Model;
 use crate::plan::Plan;
 use crate::worlds::{Moment, Situation, Worlds};
@@ -30,6 +33,7 @@ pub(crate) struct Round<'r, 'a, P: Platform> {
     pub plan: Plan,
     pub senses: &'r Senses<P>,
     pub pool: &'r StagePool<'a>,
+    pub arenas: &'a [Arena],
 }
 
 pub(crate) struct Shard<'a, P: Platform> {
@@ -38,12 +42,20 @@ pub(crate) struct Shard<'a, P: Platform> {
     /// The last rollout, step by step, and the memory with which it began.
     moments: Vec<Moment<'a>>,
     first_memory: Memory<P::Backend>,
+    glance_stream: Stream,
     pub stats: Stats,
 }
 
 impl<'a, P: Platform> Shard<'a, P> {
-    pub fn new(worlds: Worlds<'a>, memory: Memory<P::Backend>) -> Self {
-        Self { worlds, first_memory: memory.clone(), memory, moments: Vec::new(), stats: Stats::default() }
+    pub fn new(worlds: Worlds<'a>, memory: Memory<P::Backend>, glance_stream: Stream) -> Self {
+        Self {
+            worlds,
+            first_memory: memory.clone(),
+            memory,
+            moments: Vec::new(),
+            glance_stream,
+            stats: Stats::default(),
+        }
     }
 
     pub fn world_count(&self) -> usize {
@@ -113,7 +125,7 @@ impl<'a, P: Platform> Shard<'a, P> {
                 Channel::of(&round.config.policy),
             );
             let odds = Odds::read(lower(output.log_weights.clone()), lower(output.log_rows.clone()))?;
-            self.worlds.step(&odds, round.plan.teacher_share, round.pool, &mut self.moments, &mut self.stats);
+            self.worlds.step(&odds, &round.plan, round.pool, &mut self.moments, &mut self.stats);
             steps.push(output);
             memory = next;
         }
@@ -148,6 +160,21 @@ impl<'a, P: Platform> Shard<'a, P> {
         Ok(())
     }
 
+    fn glance_term(&mut self, round: &Round<'_, 'a, P>, tracked: &Model<Tracked<P>>, count: usize) -> Term<Tracked<P>> {
+        let (sights, targets) = glances(round.arenas, round.senses.observation(), count, &mut self.glance_stream);
+        // On the CPU, small batches of frames stay in the cache.
+        let batches = sights.chunks(if P::USES_THREADS { 32 } else { count });
+        let encode = |sights: &[Sight]| {
+            tracked.policy.encode(Tensor::from_inner(round.senses.observe(&sights.iter().collect::<Vec<_>>())))
+        };
+        let predicted = tracked.coach.percept_output.forward(Tensor::cat(batches.map(encode).collect(), 0));
+        Term {
+            name: "loss/glances",
+            weight: round.config.loss.glances,
+            mean: loss::target_loss(predicted, targets).mean(),
+        }
+    }
+
     fn gradient(
         &mut self,
         round: &Round<'_, 'a, P>,
@@ -155,7 +182,11 @@ impl<'a, P: Platform> Shard<'a, P> {
         output: Deliberation<Tracked<P>>,
         labels: Labels,
     ) -> Result<Gradient<P::Backend>> {
-        let terms = loss::terms(round.config, &round.plan, &tracked.coach, output, labels);
+        let glances = (round.plan.glances_per_step * labels.live.len() as f64).ceil() as usize;
+        let mut terms = loss::terms(round.config, &round.plan, &tracked.coach, output, labels);
+        if glances > 0 {
+            terms.push(self.glance_term(round, tracked, glances));
+        }
         let means = to_host(Tensor::cat(terms.iter().map(|term| term.mean.clone().inner()).collect(), 0))?;
         terms.iter().zip(means).for_each(|(term, mean)| self.stats.add(term.name, mean));
 

@@ -7,6 +7,7 @@ use furnmove_policy::checkpoint::{Checkpoint, Counters};
 use furnmove_policy::weights::{self, Weights};
 use furnmove_render::Camera;
 use furnmove_senses::{Platform, Senses};
+use furnmove_sim::Arena;
 use furnmove_task::AGENTS;
 use furnmove_task::random::{Purpose, stream};
 use furnmove_teacher::StagePool;
@@ -52,6 +53,7 @@ pub enum Beginning<'c> {
 pub struct Trainer<'a, P: Platform> {
     config: &'a Config,
     senses: Senses<P>,
+    arenas: &'a [Arena],
     pool: StagePool<'a>,
     shards: Vec<Shard<'a, P>>,
     learning: Learning<P>,
@@ -90,23 +92,35 @@ impl<'a, P: Platform> Trainer<'a, P> {
         let count = threads.min(worlds / smallest_shard).max(1);
         // A resumed run must not replay its first episodes.
         let seed = stream(config.seed, Purpose::Training, &[counters.steps, 0]).random();
+        let plan = Plan::new(config, counters);
         let shard = |index: usize| {
             let numbers = index * worlds / count..(index + 1) * worlds / count;
             let memory = model.policy.blank_memory(AGENTS * numbers.len(), &platform.device());
-            Shard::new(Worlds::new(config, observation, seed, numbers.start as u64..numbers.end as u64, &pool), memory)
+            Shard::new(
+                Worlds::new(config, observation, seed, numbers.start as u64..numbers.end as u64, &plan, &pool),
+                memory,
+                stream(seed, Purpose::Glances, &[index as u64]),
+            )
         };
         let shards = (0..count).map(shard).collect();
         let senses = Senses::new(platform, Camera::new(rooms.arenas.iter().map(|arena| &arena.scene)), observation);
-        Ok(Self { config, senses, pool, shards, learning: Learning { model, optimizer, counters } })
+        Ok(Self {
+            config,
+            senses,
+            arenas: &rooms.arenas,
+            pool,
+            shards,
+            learning: Learning { model, optimizer, counters },
+        })
     }
 }
 
 impl<P: Platform> Learner for Trainer<'_, P> {
     fn advance(&mut self) -> Result<Stats> {
-        let Self { config, senses, pool, shards, learning } = self;
+        let Self { config, senses, arenas, pool, shards, learning } = self;
         let plan = Plan::new(config, learning.counters);
         pool.advance_to(learning.counters.steps / config.teacher.steps_per_stage);
-        let round = Round { config, plan, senses, pool };
+        let round = Round { config, plan, senses, pool, arenas };
         let mut stats = Stats::default();
 
         if plan.learns_while_acting() {
@@ -139,6 +153,7 @@ impl<P: Platform> Learner for Trainer<'_, P> {
         learning.counters.episodes += stats.count(EPISODE_SUCCESS);
         stats.add("schedule/learning_rate", plan.learning_rate);
         stats.add("schedule/teacher_share", plan.teacher_share);
+        stats.add("schedule/episode_steps", plan.episode_steps);
         stats.add("schedule/cordial_weight", plan.cordial_weight);
         Ok(stats)
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use furnmove_policy::{Choice, Dice, Odds};
 use furnmove_senses::Sight;
-use furnmove_sim::{Batch, Ending, Outcome, Poses, Transition};
+use furnmove_sim::{Batch, Ending, Outcome, Poses, Transition, World};
 use furnmove_task::random::{Purpose, Stream, stream};
 use furnmove_task::{AGENTS, Observation};
 use furnmove_teacher::{Lesson, Lookout, SharedStage, StagePool, joint_action};
@@ -12,6 +12,7 @@ use rand::RngExt;
 use rand::seq::IteratorRandom;
 
 use crate::advantage::Feedback;
+use crate::plan::Plan;
 use crate::{Config, Stats};
 
 pub(crate) const STEP_REWARD: &str = "step/reward";
@@ -55,17 +56,22 @@ struct Player {
     lookout: Lookout,
 }
 
+fn begin<'a>(plan: &Plan, pool: &StagePool<'a>, stream: &mut Stream) -> (SharedStage<'a>, World) {
+    let (stage, start) = pool.draw(stream);
+    // Limits vary, or all worlds would start again at once and fill whole batches with first steps.
+    (stage, World::cut_after(start, stream.random_range(plan.episode_steps.div_ceil(2)..=plan.episode_steps)))
+}
+
 impl<'a> Worlds<'a> {
     pub fn new(
         config: &'a Config,
         observation: Observation,
         seed: u64,
         numbers: Range<u64>,
+        plan: &Plan,
         pool: &StagePool<'a>,
     ) -> Self {
-        let rollout = &config.rollout;
-        let batch =
-            Batch::new(seed, numbers.clone(), rollout.coordination, rollout.episode_steps, |stream| pool.draw(stream));
+        let batch = Batch::new(seed, numbers.clone(), config.rollout.coordination, |stream| begin(plan, pool, stream));
         let player = |number| Player {
             dice: Dice::new(seed, number),
             teacher_dice: stream(seed, Purpose::Training, &[number]),
@@ -81,19 +87,20 @@ impl<'a> Worlds<'a> {
         &self.situations
     }
 
-    /// Lets the agents, or with probability `teacher_share` the teacher, act in every world.
+    /// Lets the agents, or as often as the plan says the teacher, act in every world.
     pub fn step(
         &mut self,
         odds: &[Odds],
-        teacher_share: f64,
+        plan: &Plan,
         pool: &StagePool<'a>,
         moments: &mut Vec<Moment<'a>>,
         stats: &mut Stats,
     ) {
-        let choices: Vec<_> = (0..odds.len()).map(|world| self.choose(world, &odds[world], teacher_share)).collect();
+        let choices: Vec<_> =
+            (0..odds.len()).map(|world| self.choose(world, &odds[world], plan.teacher_share)).collect();
         let actions: Vec<_> = choices.iter().map(|choice| choice.actions).collect();
         let mut transitions = vec![Transition::Reset; actions.len()];
-        self.batch.step(&actions, &mut transitions, |stream| pool.draw(stream));
+        self.batch.step(&actions, &mut transitions, |stream| begin(plan, pool, stream));
 
         for (world, (choice, transition)) in choices.into_iter().zip(transitions).enumerate() {
             let outcome = match transition {

@@ -3,16 +3,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use furnmove_eval::EpisodeSet;
-use furnmove_render::Shot;
+use furnmove_render::{BLANK_FRAME, Camera, Shot};
 use furnmove_senses::shots;
-use furnmove_sim::{Arena, Batch, Transition};
+use furnmove_sim::{Arena, Batch, Transition, World};
 use furnmove_task::camera::FrameLayout;
 use furnmove_task::random::{Purpose, Stream, stream};
-use furnmove_task::{Coordination, Heading, MAX_STEPS};
+use furnmove_task::{Coordination, Heading};
 use furnmove_train::{Beginning, Config, TrainingRooms};
 use indicatif::HumanCount;
 use rand::RngExt;
-use rayon::prelude::*;
 use serde_json::json;
 
 use crate::device::Device;
@@ -49,7 +48,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     let frames = render(&device, &arenas, common.seed(), args.seconds).with_context(failed)?;
     let rooms = TrainingRooms::given(arenas, &config);
     let with_imitation = |steps| {
-        let mut config = config.clone();
+        let mut config = config.settled();
         config.imitation.steps = steps;
         train(&device, &config, &rooms, args.seconds).with_context(failed)
     };
@@ -90,11 +89,10 @@ fn simulate(arenas: &[Arena], seed: u64, duration: Duration) -> Result<f64> {
     let pairs = Heading::ALL.map(|relative| coordination.pairs(relative).collect::<Vec<_>>());
     let draw_start = |stream: &mut Stream| {
         let Arena { scene, sampler } = &arenas[stream.random_range(0..arenas.len())];
-        (&scene.occupancy, sampler.draw(&scene.occupancy, stream).start)
+        (&scene.occupancy, World::new(sampler.draw(&scene.occupancy, stream).start))
     };
     let thread_rate = |thread: u64| {
-        let mut batch =
-            Batch::new(seed, thread * SIM_WORLDS..(thread + 1) * SIM_WORLDS, coordination, MAX_STEPS, draw_start);
+        let mut batch = Batch::new(seed, thread * SIM_WORLDS..(thread + 1) * SIM_WORLDS, coordination, draw_start);
         let mut choices = stream(seed, Purpose::SharedChoice, &[thread]);
         let (mut actions, mut transitions) = (Vec::new(), [Transition::Reset; SIM_WORLDS as usize]);
         rate(duration, || {
@@ -108,13 +106,21 @@ fn simulate(arenas: &[Arena], seed: u64, duration: Duration) -> Result<f64> {
     rayon::broadcast(|thread| thread_rate(thread.index() as u64)).into_iter().sum()
 }
 
-/// Whole frames of sampled starts, written into tensors.
+/// Whole frames of sampled starts: as bytes on the CPU, and into a tensor on a GPU.
 fn render(device: &Device, arenas: &[Arena], seed: u64, duration: Duration) -> Result<f64> {
     let set = EpisodeSet::sample(arenas.to_vec(), 1024, seed);
     let shots: Vec<Shot> = set.episodes.iter().flat_map(|episode| shots(episode.scene, &episode.start)).collect();
-    let renderer = device.engine.renderer(&set.scenes, FrameLayout::PLANES);
-    let batch = if device.kind == "cpu" { 16 } else { shots.len() };
-    rate(duration, || shots.par_chunks(batch).try_for_each(&renderer).map(|()| shots.len() as u64))
+    let count = shots.len() as u64;
+    if device.kind == "cpu" {
+        let (camera, mut frames) = (Camera::new(&set.scenes), vec![BLANK_FRAME; shots.len()]);
+        rate(duration, || {
+            camera.render(&shots, &mut frames);
+            Ok(count)
+        })
+    } else {
+        let renderer = device.engine.renderer(&set.scenes, FrameLayout::PLANES);
+        rate(duration, || renderer(&shots).map(|()| count))
+    }
 }
 
 fn train(device: &Device, config: &Config, rooms: &TrainingRooms, duration: Duration) -> Result<f64> {

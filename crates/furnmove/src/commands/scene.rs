@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Subcommand;
 use furnmove_files::create_folder;
 use furnmove_scene::Scene;
+use furnmove_scene::import::Imported;
 use furnmove_sim::StartSampler;
 use rayon::prelude::*;
 use serde_json::json;
@@ -20,7 +21,7 @@ pub enum Command {
   furnmove scene import ithor/FloorPlan22[1-5]-layout.npy --out rooms/validation
   furnmove scene import houses/ --assets asset-database.json --out rooms/houses")]
     Import {
-        /// Files or folders. An iTHOR room is NAME-layout.npy beside NAME_physics.json
+        /// Files or folders. An iTHOR room is NAME-layout.npy with NAME_physics.json
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
         /// The folder for the scene files
@@ -63,7 +64,10 @@ pub fn run(command: &Command, common: &Common) -> Result<Answer> {
 }
 
 fn import(paths: &[PathBuf], assets: Option<&Path>, out: &Path) -> Result<Vec<PathBuf>> {
-    let scenes = furnmove_scene::import::import(paths, assets)?;
+    let Imported { scenes, passed_over } = furnmove_scene::import::import(paths, assets)?;
+    if let Some(first) = passed_over.first() {
+        eprintln!("warning: passed over JSON files that are not rooms: {} in all, such as {}", passed_over.len(), first.display());
+    }
     for (source, scene) in &scenes {
         // A house and its scene have the same file name.
         let target = file_of(scene, out);

@@ -5,7 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use furnmove_train::{Config, Run, TrainingRooms};
+use furnmove_eval::{EpisodeSet, Scores, play};
+use furnmove_policy::Channel;
+use furnmove_policy::checkpoint::Checkpoint;
+use furnmove_train::{Config, Report, Run, TrainingRooms};
 use serde_json::json;
 
 use crate::output::{Answer, Failure};
@@ -77,8 +80,15 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
         }
     })?;
     let time_left = || args.minutes.map(|limit| limit.saturating_sub(began.elapsed()));
+    let held_out = EpisodeSet::sample(rooms::load_playable(&[])?, config.log.validation_episodes, 0);
+    let validate = |checkpoint: &Checkpoint| {
+        let contestant = device.engine.contestant(checkpoint, &held_out.scenes, Channel::of(&config.policy))?;
+        let records = play(&held_out, contestant.as_ref(), config.rollout.coordination, 0, &|_| Ok(()))?;
+        let [success, md_spl, ..] = Scores::new(&records, 0).intervals.map(|interval| interval.map_or(0.0, |at| at.mean));
+        Ok(Report::from([("validation/success", success), ("validation/md_spl", md_spl)]))
+    };
     let mut bar = TrainingBar::new(first, &config);
-    let last = run.train(learner.as_mut(), |progress| {
+    let last = run.train(learner.as_mut(), validate, |progress| {
         bar.show(&progress, time_left());
         let stops = INTERRUPTED.load(Ordering::Relaxed) || time_left() == Some(Duration::ZERO);
         if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

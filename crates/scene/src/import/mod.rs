@@ -4,13 +4,13 @@ mod ithor;
 mod outline;
 mod procthor;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use furnmove_files::{InFile, find_files, has_extension, parse_json, read_text};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use furnmove_files::{InFile, find_files, has_extension, read_json};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::Scene;
 use crate::format::{check_name, check_solids};
@@ -23,25 +23,39 @@ const ASSET_DATABASE: &str = "asset-database.json";
 /// Far above a furnished house's few hundred.
 const MAX_OBJECTS: usize = 5000;
 
-/// Imports every room in the given files and folders, each with the file that it came from.
-/// Houses need `assets`, unless an `asset-database.json` is among the files or lies beside them.
-pub fn import(paths: &[PathBuf], assets: Option<&Path>) -> Result<Vec<(PathBuf, Scene)>> {
-    let mut layouts = Vec::new();
-    let mut houses = Vec::new();
+pub struct Imported {
+    /// Each with the file that it came from.
+    pub scenes: Vec<(PathBuf, Scene)>,
+    /// JSON files in the given folders that are of no known kind.
+    pub passed_over: Vec<PathBuf>,
+}
+
+/// Imports every room in the given files and folders. The two files of an iTHOR room are paired by
+/// name. Houses need `assets`, unless an asset database is among the files or lies beside them.
+pub fn import(paths: &[PathBuf], assets: Option<&Path>) -> Result<Imported> {
+    let mut rooms: BTreeMap<String, [Option<PathBuf>; 2]> = BTreeMap::new();
+    let (mut houses, mut passed_over) = (Vec::new(), Vec::new());
     let mut database = assets.map(Path::to_path_buf);
     for file in find_files(paths, &["npy", "json"])? {
         match classify(&file)? {
-            Source::Layout(layout) if !layouts.contains(&layout) => layouts.push(layout),
-            Source::Layout(_) => {}
-            Source::House => houses.push(file),
-            Source::Assets => database = database.or(Some(file)),
+            Some(source @ (Source::Layout | Source::Objects)) => {
+                let slot = &mut rooms.entry(room_name(&file)).or_default()[usize::from(source == Source::Objects)];
+                if let Some(earlier) = slot.replace(file.clone()) {
+                    return Err(name_clash(&earlier, &file));
+                }
+            }
+            Some(Source::House) => houses.push(file),
+            Some(Source::Assets) => database = database.or(Some(file)),
+            None if paths.contains(&file) => bail!("{}: neither iTHOR object metadata, a ProcTHOR house nor an asset database", file.display()),
+            None => passed_over.push(file),
         }
     }
 
     let mut scenes = Vec::new();
-    for layout in layouts {
-        let name = room_name(&layout);
-        let objects = sibling(&layout, &name, &[OBJECTS_SUFFIX, ".json"], "object metadata")?;
+    for (name, [layout, objects]) in rooms {
+        let Some(known) = layout.clone().or(objects.clone()) else { continue };
+        let layout = layout.map_or_else(|| sibling(&known, &format!("{name}{LAYOUT_SUFFIX}")), Ok)?;
+        let objects = objects.map_or_else(|| sibling(&known, &format!("{name}{OBJECTS_SUFFIX}")), Ok)?;
         scenes.push((layout.clone(), ithor::import(&name, &layout, &objects)?));
     }
     if let Some(first) = houses.first() {
@@ -62,34 +76,39 @@ pub fn import(paths: &[PathBuf], assets: Option<&Path>) -> Result<Vec<(PathBuf, 
     for (path, scene) in &scenes {
         check_name(&scene.name).and_then(|()| check_solids(&scene.solids)).in_file(path)?;
         if let Some(earlier) = sources.insert(&scene.name, path) {
-            bail!("{} and {} would both be the scene {:?}: rename one", earlier.display(), path.display(), scene.name);
+            return Err(name_clash(earlier, path));
         }
     }
-    Ok(scenes)
+    Ok(Imported { scenes, passed_over })
 }
 
+fn name_clash(first: &Path, second: &Path) -> anyhow::Error {
+    anyhow!("{} and {} would give scenes of the same name: rename one", first.display(), second.display())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Source {
-    /// Either file of an iTHOR room stands for the room.
-    Layout(PathBuf),
+    Layout,
+    Objects,
     House,
     Assets,
 }
 
-fn classify(file: &Path) -> Result<Source> {
+fn classify(file: &Path) -> Result<Option<Source>> {
     if has_extension(file, "npy") {
-        return Ok(Source::Layout(file.to_path_buf()));
+        return Ok(Some(Source::Layout));
     }
-    let fields: Map<String, Value> = parse_json(&read_text(file)?).in_file(file)?;
-    let first = fields.values().next();
-    if fields.contains_key("rooms") || fields.contains_key("walls") {
-        Ok(Source::House)
+    if file.to_string_lossy().ends_with(OBJECTS_SUFFIX) {
+        return Ok(Some(Source::Objects));
+    }
+    let Value::Object(fields) = read_json(file)? else { return Ok(None) };
+    Ok(if fields.contains_key("rooms") || fields.contains_key("walls") {
+        Some(Source::House)
     } else if fields.values().any(|assets| assets[0].get("assetId").is_some()) {
-        Ok(Source::Assets)
-    } else if first.is_none_or(|object| object.get("objectType").is_some()) {
-        Ok(Source::Layout(sibling(file, &room_name(file), &[LAYOUT_SUFFIX, ".npy"], "layout")?))
+        Some(Source::Assets)
     } else {
-        bail!("{}: neither iTHOR object metadata, a ProcTHOR house nor an asset database", file.display())
-    }
+        fields.values().any(|object| object.get("objectType").is_some()).then_some(Source::Objects)
+    })
 }
 
 /// `FloorPlan201` for either of that room's files.
@@ -98,11 +117,10 @@ fn room_name(file: &Path) -> String {
     stem.trim_end_matches("-layout").trim_end_matches("_physics").to_owned()
 }
 
-fn sibling(file: &Path, name: &str, suffixes: &[&str], what: &str) -> Result<PathBuf> {
-    let found = suffixes.iter().map(|suffix| file.with_file_name(format!("{name}{suffix}"))).find(|path| path.exists());
-    found
-        .with_context(|| format!("the room's {what} is missing: expected {name}{} beside it", suffixes[0]))
-        .in_file(file)
+fn sibling(file: &Path, name: &str) -> Result<PathBuf> {
+    let path = file.with_file_name(name);
+    ensure!(path.exists(), "{}: the room's other file, {name}, is neither given nor beside it", file.display());
+    Ok(path)
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]

@@ -1,0 +1,67 @@
+//! Finds devices. CubeCL panics on a missing driver, so everything is checked before it is asked.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Once;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use burn::prelude::*;
+use burn_cubecl::CubeRuntime;
+use cubecl::cuda::{CudaDevice, CudaRuntime};
+use cubecl::wgpu::{RuntimeOptions, Vulkan, WgpuDevice, WgpuRuntime, init_setup};
+use cudarc::driver::result as driver;
+use wgpu::DeviceType;
+
+use crate::{Cube, Gpu};
+
+/// The best Vulkan device. Software ones, such as lavapipe, count only if allowed.
+pub fn vulkan(allow_software: bool) -> Result<Gpu<WgpuRuntime>> {
+    let backends = wgpu::Backends::VULKAN;
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        backends,
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    let adapters: Vec<_> =
+        pollster::block_on(instance.enumerate_adapters(backends)).iter().map(wgpu::Adapter::get_info).collect();
+    let best_first = [
+        (DeviceType::DiscreteGpu, WgpuDevice::DiscreteGpu(0)),
+        (DeviceType::IntegratedGpu, WgpuDevice::IntegratedGpu(0)),
+        (DeviceType::VirtualGpu, WgpuDevice::VirtualGpu(0)),
+        (DeviceType::Cpu, WgpuDevice::Cpu),
+    ];
+    let (name, device) = (best_first.into_iter().filter(|(kind, _)| allow_software || *kind != DeviceType::Cpu))
+        .find_map(|(kind, device)| {
+            Some((adapters.iter().find(|adapter| adapter.device_type == kind)?.name.clone(), device))
+        })
+        .context("no Vulkan device was found; install your GPU's Vulkan driver, or Mesa's (mesa-vulkan-drivers)")?;
+
+    // A device can be set up only once in a process.
+    static SET_UP: Once = Once::new();
+    try_out(Gpu { device: device.clone(), name }, || {
+        SET_UP.call_once(|| drop(init_setup::<Vulkan>(&device, RuntimeOptions::default())))
+    })
+}
+
+/// The first CUDA device; `CUDA_VISIBLE_DEVICES` chooses among several.
+pub fn cuda() -> Result<Gpu<CudaRuntime>> {
+    // SAFETY: these only open NVIDIA's libraries, as any use of CUDA would.
+    let (has_driver, has_compiler) =
+        unsafe { (cudarc::driver::sys::is_culib_present(), cudarc::nvrtc::sys::is_culib_present()) };
+    ensure!(has_driver, "no CUDA device was found: NVIDIA's driver (libcuda) is not installed");
+    let name = driver::init().and_then(|()| driver::device::get(0)).and_then(driver::device::get_name);
+    let name = name.map_err(|error| anyhow!("no CUDA device was found: {:?}", error.0))?;
+    ensure!(has_compiler, "{name} needs the CUDA toolkit's NVRTC library; add its folder to LD_LIBRARY_PATH");
+    let has_headers =
+        cubecl::cuda::install::cuda_path().is_some_and(|toolkit| toolkit.join("include/cuda_runtime.h").exists());
+    ensure!(has_headers, "{name} needs the CUDA toolkit's headers; set CUDA_PATH to the folder that holds include/");
+    try_out(Gpu { device: CudaDevice::new(0), name }, || ())
+}
+
+/// A driver and a toolkit that do not match show only once a kernel runs.
+fn try_out<R: CubeRuntime>(gpu: Gpu<R>, set_up: impl FnOnce()) -> Result<Gpu<R>> {
+    let answer = catch_unwind(AssertUnwindSafe(|| {
+        set_up();
+        (Tensor::<Cube<R>, 1>::from_data([1.0, 2.0], &gpu.device) * 3.0).into_data().into_vec::<f32>()
+    }));
+    ensure!(matches!(answer, Ok(Ok(values)) if values == [3.0, 6.0]), "{} could not run a test kernel", gpu.name);
+    Ok(gpu)
+}

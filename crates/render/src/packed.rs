@@ -1,0 +1,68 @@
+use std::ops::Range;
+
+use furnmove_scene::Pose;
+
+use crate::{Camera, Shot, prop_bricks};
+
+/// A shot shows the room, the TV, the goal and the partner.
+pub const GROUPS_PER_SHOT: usize = 4;
+/// A group's first brick and the one after its last; then, in the group's own frame, the camera's
+/// heading and how many cells it is to the right and ahead.
+pub const GROUP_FIELDS: usize = 5;
+
+/// All of a camera's bricks as flat lists, which is how a GPU kernel reads them.
+#[derive(Clone, Debug, Default)]
+pub struct Packed {
+    /// Each brick's minimum, then its maximum.
+    pub corners: Vec<f32>,
+    pub paints: Vec<i32>,
+    scenes: Vec<Range<i32>>,
+    props: Vec<Range<i32>>,
+    largest_group: usize,
+}
+
+impl Packed {
+    pub fn new(camera: &Camera) -> Self {
+        let mut packed = Self::default();
+        packed.scenes = camera.sets.iter().map(|set| packed.append(set.bricks.iter().copied())).collect();
+        let bricks_of = |wanted| prop_bricks().filter(move |(prop, _)| *prop == wanted).map(|(_, brick)| brick);
+        packed.props = (0..GROUPS_PER_SHOT - 1).map(|prop| packed.append(bricks_of(prop))).collect();
+        packed
+    }
+
+    fn append(&mut self, bricks: impl Iterator<Item = crate::Brick>) -> Range<i32> {
+        let first = self.paints.len() as i32;
+        for brick in bricks {
+            self.corners.extend(brick.min.into_iter().chain(brick.max));
+            self.paints.push(brick.paint as i32);
+        }
+        self.largest_group = self.largest_group.max(self.paints.len() - first as usize);
+        first..self.paints.len() as i32
+    }
+
+    /// The most bricks in any group.
+    pub fn largest_group(&self) -> usize {
+        self.largest_group
+    }
+
+    /// [`GROUP_FIELDS`] numbers for each group of each shot.
+    pub fn groups(&self, shots: &[Shot]) -> Vec<i32> {
+        let fields = |shot: &Shot, bricks: &Range<i32>, frame: Pose| {
+            let eye = frame.sees(shot.eye.cell);
+            [
+                bricks.start,
+                bricks.end,
+                (shot.eye.heading - frame.heading).index() as i32,
+                eye.cols.into(),
+                (-eye.rows).into(),
+            ]
+        };
+        let mut groups = Vec::with_capacity(shots.len() * GROUPS_PER_SHOT * GROUP_FIELDS);
+        for shot in shots {
+            groups.extend(fields(shot, &self.scenes[shot.scene], Pose::default()));
+            groups
+                .extend(self.props.iter().zip(shot.prop_poses()).flat_map(|(bricks, pose)| fields(shot, bricks, pose)));
+        }
+        groups
+    }
+}

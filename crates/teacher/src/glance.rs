@@ -1,0 +1,39 @@
+use furnmove_sim::{Arena, Poses};
+use furnmove_task::random::Stream;
+use furnmove_task::{AGENTS, Heading};
+use rand::RngExt;
+
+use crate::lookout::Screens;
+
+/// Random poses in a random room, outside any episode.
+///
+/// The frames of an episode are nearly all alike, so a rollout teaches an encoder little for its cost.
+/// Glances are independent of each other, and need no distance table.
+#[derive(Clone, Copy, Debug)]
+pub struct Glance {
+    pub scene_index: usize,
+    pub poses: Poses,
+    pub goal_in_view: [bool; AGENTS],
+}
+
+impl Glance {
+    pub fn draw(arenas: &[Arena], stream: &mut Stream) -> Self {
+        loop {
+            let scene_index = stream.random_range(0..arenas.len());
+            let Arena { scene, sampler } = &arenas[scene_index];
+            let Some(mut poses) = sampler.draw_unfiltered(&scene.occupancy, stream) else { continue };
+            // Agents start facing the TV, but do not stay so.
+            for agent in &mut poses.agents {
+                if stream.random() {
+                    agent.heading = Heading::from_turns(stream.random_range(0..4));
+                }
+            }
+            let screens = Screens::of(scene);
+            return Self {
+                scene_index,
+                poses,
+                goal_in_view: std::array::from_fn(|agent| screens.goal_in_view(&poses, agent)),
+            };
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What an agent can and cannot know.
+
+use std::sync::Mutex;
+
+use burn::backend::{Autodiff, Flex};
+use burn::prelude::*;
+use furnmove_eval::{EpisodeSet, Played, play};
+use furnmove_policy::checkpoint::Checkpoint;
+use furnmove_policy::weights::to_host;
+use furnmove_policy::{Channel, Choice, Dice, Memory, Policy, Recall, matrix};
+use furnmove_render::{Camera, Shot};
+use furnmove_scene::builtin::Split;
+use furnmove_senses::shots;
+use furnmove_sim::{Arena, World};
+use furnmove_task::random::{Stream, draw};
+use furnmove_task::{Action, Coordination, Observation};
+
+use crate::program::repository;
+
+fn checkpoint() -> Checkpoint {
+    Checkpoint::load(&repository().join("checkpoints/vision-sync.safetensors")).expect("the shipped checkpoint loads")
+}
+
+/// One agent on its own: its own copy of the network, its own memory, its own copy of the shared seed.
+struct Agent {
+    policy: Policy<Flex>,
+    memory: Memory<Flex>,
+    recall: Recall,
+    shared: Stream,
+    own: Stream,
+}
+
+#[test]
+fn two_separately_held_agents_act_exactly_as_the_batched_evaluator() {
+    const SEED: u64 = 11;
+    let (checkpoint, device) = (checkpoint(), Default::default());
+    let arenas = Split::Validation.scenes().unwrap().into_iter().filter_map(Arena::new).collect();
+    let set = EpisodeSet::sample(arenas, 6, SEED);
+    let contestant = furnmove_engine::cpu().contestant(&checkpoint, &set.scenes, Channel::Open).unwrap();
+    let batched = Mutex::new(vec![Vec::new(); set.episodes.len()]);
+    let remember = |played: Played| {
+        batched.lock().unwrap()[played.episode.scene] = played.steps.iter().map(|step| step.actions).collect();
+        Ok(())
+    };
+    play(&set, contestant.as_ref(), Coordination::default(), SEED, &remember).unwrap();
+
+    let Ok(Observation::Vision(layout)) = checkpoint.policy.observation() else { panic!("a vision checkpoint") };
+    let camera = Camera::new(&set.scenes);
+    let pixels =
+        |shot: Shot| matrix::<Flex>(camera.render_for_network(&[shot], layout), layout.values_per_frame(), &device);
+    for (episode, expected) in set.episodes.iter().zip(batched.into_inner().unwrap()) {
+        let dice = Dice::new(SEED, episode.scene as u64);
+        let mut agents = [0, 1].map(|agent| {
+            let policy: Policy<Flex> = checkpoint.to_policy(&device).unwrap();
+            let (memory, recall) = (policy.blank_memory(1, &device), Recall { agent, last: None });
+            Agent { policy, memory, recall, shared: dice.shared.clone(), own: dice.own[agent].clone() }
+        });
+        let (mut world, mut taken) = (World::new(episode.start), Vec::new());
+        while world.ending().is_none() {
+            let views = shots(episode.scene, world.poses());
+            let [first, second] =
+                [0, 1].map(|i| agents[i].policy.talk(pixels(views[i]), &[agents[i].recall], agents[i].memory.clone()));
+            let talks = [first.message.clone(), second.message.clone()];
+            let replies =
+                [agents[0].policy.reply(first, talks[1].clone()), agents[1].policy.reply(second, talks[0].clone())];
+            let messages = replies.each_ref().map(|reply| reply.message.clone());
+
+            let mut actions = [Action::Pass; 2];
+            for (index, (agent, reply)) in agents.iter_mut().zip(replies).enumerate() {
+                let weights = to_host(agent.policy.log_weights(Tensor::cat(messages.to_vec(), 1)).exp()).unwrap();
+                let component = draw(&weights, &mut agent.shared);
+                let (log_rows, memory) = agent.policy.decide(reply, messages[1 - index].clone());
+                actions[index] =
+                    Action::ALL[draw(&to_host(log_rows.exp()).unwrap()[13 * component..][..13], &mut agent.own)];
+                (agent.memory, agent.recall.last) = (memory, Some((component, actions[index])));
+            }
+            world.step(&set.scenes[episode.scene].occupancy, Coordination::default(), actions).unwrap();
+            taken.push(actions);
+        }
+        assert_eq!(taken, expected);
+    }
+}
+
+#[test]
+fn gradients_reach_a_partners_pixels_only_through_an_open_channel() {
+    let (checkpoint, device) = (checkpoint(), Default::default());
+    let policy: Policy<Autodiff<Flex>> = checkpoint.to_policy(&device).unwrap();
+    let size = checkpoint.policy.observation().unwrap().values();
+    // The gradient of agent 0's choice in world 0, on each of the four agents' pixels.
+    let reached = |channel| {
+        let pixels =
+            matrix((0..4 * size).map(|i| (i % 97) as f32 / 50.0 - 1.0).collect(), size, &device).require_grad();
+        let recalls = Choice::recalls(None).repeat(2);
+        let (output, _) = policy.deliberate(pixels.clone(), &recalls, policy.blank_memory(4, &device), channel);
+        let gradient = pixels.grad(&output.log_rows.slice([0..1, 0..1]).sum().backward()).unwrap();
+        to_host(gradient.abs().sum_dim(1)).unwrap().into_iter().map(|total| total > 0.0).collect::<Vec<_>>()
+    };
+    assert_eq!(reached(Channel::Open), [true, true, false, false]);
+    assert_eq!(reached(Channel::Muted), [true, false, false, false]);
+    assert_eq!(reached(Channel::Echo), [true, false, false, false]);
+}

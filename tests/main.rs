@@ -1,0 +1,14 @@
+//! Tests of the whole program, as one binary so that it is linked once.
+
+mod agents;
+mod bad_input;
+mod evaluation;
+mod golden;
+#[cfg(feature = "gpu")]
+mod gpu;
+mod importing;
+mod needs;
+mod program;
+mod real_rooms;
+mod stored;
+mod training;

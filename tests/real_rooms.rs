@@ -1,0 +1,32 @@
+use furnmove_scene::load_scenes;
+use furnmove_sim::StartSampler;
+
+use crate::program::{Desk, number, test_data};
+
+#[test]
+fn every_real_room_imports_and_plays() {
+    let Some(data) = test_data() else { return };
+    let desk = Desk::new();
+    desk.copy(&data.join("rooms"), "sources");
+    let rooms = desk.list("sources/ithor").iter().filter(|name| name.ends_with(".npy")).count();
+    let houses = desk.list("sources/procthor").iter().filter(|name| name.starts_with("house")).count();
+    assert_eq!(desk.json("scene import sources --out rooms")["scenes"], rooms + houses);
+
+    for (_, scene) in load_scenes(&[desk.path("rooms")]).unwrap() {
+        let free = &scene.occupancy.agent_free;
+        if scene.source == "ithor" {
+            let points = (desk.bytes(&format!("sources/ithor/{}-layout.npy", scene.name)).len() - 128) / 16;
+            assert_eq!(free.count(), points, "{}", scene.name);
+        }
+        for solid in scene.solids.iter().filter(|solid| solid.bounds.reaches_into([0.1, 1.6])) {
+            let stands_inside = |cell| solid.bounds.footprint().distance_to(scene.origin.position(cell)) == 0.0;
+            assert!(!free.cells().any(stands_inside), "a camera is inside a {} in {}", solid.kind, scene.name);
+        }
+        // Only a small kitchen or bedroom may be too tight.
+        assert!(StartSampler::new(&scene.occupancy).is_some() || free.count() < 100, "{}", scene.name);
+    }
+
+    let validation = (221..=225).map(|room| format!("rooms/FloorPlan{room}.json")).collect::<Vec<_>>().join(" ");
+    let floor = desk.json(&format!("eval --policy coordinated-random --scenes {validation}"));
+    assert!((0.15..0.25).contains(&number(&floor["success"])), "the task's difficulty changed: {}", floor["success"]);
+}

@@ -1,0 +1,196 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use furnmove_policy::checkpoint::Checkpoint;
+use serde_json::{Value, json};
+
+use crate::needs;
+use crate::program::{Desk, TINY, json_lines, number, repository};
+
+fn logged(desk: &Desk, run: &str, key: &str) -> Vec<f64> {
+    json_lines(&desk.text(&format!("{run}/metrics.jsonl"))).iter().filter_map(|line| line[key].as_f64()).collect()
+}
+
+fn weights(desk: &Desk, run: &str) -> furnmove_policy::weights::Weights {
+    Checkpoint::load(&desk.path(&format!("{run}/state.safetensors"))).expect("the state loads").weights
+}
+
+#[test]
+fn the_default_recipe_learns_to_see_and_to_agree() {
+    let desk = Desk::new();
+    desk.json("train --steps 25000 --set log.every_steps=2000 --set rooms.fill_to=200 --threads 2 --out run");
+    for key in ["loss/labels", "loss/glances", "step/failed"] {
+        let values = logged(&desk, "run", key);
+        assert!(values[values.len() - 1] < 0.7 * values[0], "{key}: {values:?}");
+    }
+}
+
+#[test]
+fn ppo_alone_learns_what_the_reward_asks() {
+    let desk = Desk::new();
+    let only_reward = [
+        "imitation.steps=0",
+        "loss.imitation=0",
+        "loss.labels=0",
+        "loss.cordial=0",
+        "loss.auxiliary=0",
+        "loss.glances=0",
+    ];
+    let task = [
+        "reward.task=1",
+        "reward.progress=0",
+        "reward.step=0",
+        "ppo.discount=0",
+        "policy.head=marginal",
+        "log.every_steps=2000",
+    ];
+    let options = only_reward.iter().chain(&task).map(|setting| format!("--set {setting} ")).collect::<String>();
+    desk.json(&format!("train {TINY} {options} --steps 16000 --out run"));
+    // Nine in ten random pairs fail, and each failure costs reward.
+    let failed = logged(&desk, "run", "step/failed");
+    assert!(failed[0] > 0.8 && failed[failed.len() - 1] < 0.6, "{failed:?}");
+    assert!(logged(&desk, "run", "ppo/kl").iter().all(|kl| (1e-7..0.1).contains(kl)));
+}
+
+#[test]
+fn a_replayed_rollout_has_the_probabilities_that_it_was_played_with() {
+    let desk = Desk::new();
+    desk.json(&format!(
+        "train {TINY} --set optimizer.learning_rate=0 --set rollout.episode_steps=6 --steps 600 --out run"
+    ));
+    let divergences = logged(&desk, "run", "ppo/kl");
+    assert!(!divergences.is_empty() && divergences.iter().all(|kl| kl.abs() < 1e-7), "{divergences:?}");
+}
+
+#[test]
+fn the_same_command_resumes_and_another_is_refused() {
+    let desk = Desk::new();
+    let first = desk.json(&format!("train {TINY} --steps 300 --out run"));
+    assert_eq!(first["checkpoint"], "run/checkpoint.safetensors");
+    assert!((300.0..364.0).contains(&number(&first["steps"])) && number(&first["steps_per_second"]) > 0.0);
+    let saved = desk.bytes("run/state.safetensors");
+
+    desk.refuse(&format!("train {TINY} --steps 900 --set ppo.clip=0.1 --out run"), &["run", "ppo.clip: 0.2 -> 0.1"]);
+    desk.refuse(&format!("train {TINY} --steps 900 --seed 1 --out run"), &["seed: 0 -> 1"]);
+    desk.refuse(&format!("train {TINY} --steps 900 --scenes fixtures/scene-v1.json --out run"), &["other rooms"]);
+    assert_eq!(desk.json(&format!("train {TINY} --steps 300 --out run"))["steps"], first["steps"]);
+    assert!(desk.bytes("run/state.safetensors") == saved);
+
+    // As a killed run leaves it: a line past the saved state, and half of another.
+    desk.write("run/metrics.jsonl", desk.text("run/metrics.jsonl") + "{\"steps\":500}\n{\"ste");
+    let second = desk.json("train --config run/config.toml --steps 900 --minutes 5 --threads 1 --out run");
+    assert!(second["resumed_from"] == first["steps"] && number(&second["steps"]) >= 900.0);
+    let steps = logged(&desk, "run", "steps");
+    assert!(steps.is_sorted_by(|a, b| a < b) && steps.len() == logged(&desk, "run", "loss/value").len(), "{steps:?}");
+}
+
+#[test]
+fn a_seed_repeats_a_run() {
+    let desk = Desk::new();
+    for (run, seed) in [("a", 5), ("b", 5), ("c", 6)] {
+        desk.json(&format!("train {TINY} --steps 300 --threads 2 --seed {seed} --out {run}"));
+    }
+    assert!(weights(&desk, "a") == weights(&desk, "b") && weights(&desk, "a") != weights(&desk, "c"));
+}
+
+#[test]
+fn every_head_and_shipped_config_trains_and_evaluates() {
+    let desk = Desk::new();
+    let variants = [
+        ("--set policy.head=marginal --set loss.cordial=0 --set loss.entropy=0.01", 16),
+        ("--set policy.head=marginal-no-comm --set optimizer.kind=adamw", 0),
+        ("--set policy.labelled=false --set policy.components=4 --set policy.message_bits=32", 128),
+        ("--set policy.observation=grid --set rollout.coordination=loose --set policy.notices_stillness=false", 16),
+    ];
+    for (run, (options, bits)) in variants.into_iter().enumerate() {
+        desk.json(&format!("train {TINY} {options} --set log.validation_steps=150 --set log.validation_episodes=2 --steps 200 --out run{run}"));
+ assert_eq!(logged(&desk, &format!("run{run}"), "validation/success").len(), 1);
+        let result = desk.json(&format!("eval --checkpoint run{run} --episodes 2"));
+        assert_eq!(
+            (&result["bits_per_step"], number(&result["tvd"]) < 1e-6),
+            (&json!(bits), options.contains("marginal"))
+        );
+    }
+    desk.copy(&repository().join("configs"), "configs");
+    for config in desk.list("configs") {
+        assert!(desk.json(&format!("train --config configs/{config} --print-config"))["policy"].is_object());
+    }
+}
+
+#[test]
+fn evaluation_warns_about_rooms_that_were_trained_on_even_through_init() {
+    let desk = Desk::new();
+    desk.json(&format!("train {TINY} --scenes fixtures/scene-v1.json --set rooms.fill_to=4 --steps 50 --out first"));
+    desk.json(&format!(
+        "train {TINY} --set init=first/checkpoint.safetensors --set optimizer.learning_rate=0 --steps 50 --out second"
+    ));
+    let layer = |run| weights(&desk, run)["policy.think.weight"].clone();
+    assert!(layer("first") == layer("second"));
+
+    desk.write("copy.json", desk.text("fixtures/scene-v1.json").replace("study", "renamed"));
+    let [stdout, stderr] =
+        desk.succeed("eval --checkpoint second --scenes copy.json builtin:validation --episodes 2 --json");
+    assert!(stderr.contains("training set included renamed"), "{stderr}");
+    assert_eq!(json_lines(&stdout)[0]["training_scenes"], json!(["renamed"]));
+    assert!(!desk.succeed("eval --checkpoint second --episodes 2")[1].contains("warning"));
+}
+
+/// Starts an endless run, and returns once it has shown progress.
+fn start_training(desk: &Desk) -> (Child, impl Iterator<Item = String> + use<>) {
+    let mut command = desk.command(&format!("train {TINY} --minutes 2 --json --out run"));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the program starts");
+    let mut lines = BufReader::new(child.stderr.take().expect("stderr is piped")).lines().map_while(Result::ok);
+    assert!(lines.any(|line| line.contains("success") && line.contains("left")));
+    (child, lines)
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_saves_the_run_and_a_second_process_is_kept_out() {
+    let desk = Desk::new();
+    let (child, _stderr) = start_training(&desk);
+    desk.refuse(&format!("train {TINY} --steps 1 --out run"), &["another process"]);
+    assert!(Command::new("kill").args(["-TERM", &child.id().to_string()]).status().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((output.status.code(), &result["interrupted"]), (Some(130), &json!(true)));
+    assert_eq!(desk.json(&format!("train {TINY} --steps 1 --out run"))["resumed_from"], result["steps"]);
+}
+
+#[test]
+fn a_killed_run_resumes_and_minutes_end_an_invocation() {
+    let desk = Desk::new();
+    let (mut child, _stderr) = start_training(&desk);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let result = desk.json(&format!("train {TINY} --minutes 0.001 --out run"));
+    assert!((1.0..1e6).contains(&number(&result["steps"])));
+}
+
+#[test]
+fn real_tensorboard_reads_the_events_of_a_resumed_run() {
+    const READ: &str = "from tensorboard.backend.event_processing.event_accumulator import EventAccumulator as E
+import json, sys
+print(json.dumps([[e.step, e.value] for e in E(sys.argv[1]).Reload().Scalars('loss/value')]))";
+    if !Command::new("python3").args(["-c", "import tensorboard"]).output().is_ok_and(|output| output.status.success())
+    {
+        return needs::skip("tensorboard", "python3 cannot import tensorboard");
+    }
+    let desk = Desk::new();
+    for steps in [500, 1000] {
+        desk.json(&format!("train {TINY} --steps {steps} --out run"));
+    }
+    let output = Command::new("python3").args(["-c", READ]).arg(desk.path("run")).output().unwrap();
+    let points: Vec<(f64, f32)> = serde_json::from_slice(&output.stdout)
+        .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)));
+    let values = logged(&desk, "run", "loss/value").into_iter().map(|value| value as f32);
+    assert_eq!(points, logged(&desk, "run", "steps").into_iter().zip(values).collect::<Vec<_>>());
+}
+
+#[test]
+fn bench_measures_each_part() {
+    let result = Desk::new().json(&format!("bench {TINY} --seconds 0.05 --threads 1"));
+    assert!(
+        ["sim_steps", "frames", "train_steps"].iter().all(|part| number(&result[format!("{part}_per_second")]) > 0.0)
+    );
+    assert_eq!((&result["device"], &result["threads"]), (&json!("cpu"), &json!(1)));
+}
