@@ -1,1 +1,40 @@
+//! What earlier releases stored must keep opening. The fixtures are never regenerated.
 
+use furnmove_policy::checkpoint::Checkpoint;
+
+use crate::program::{Desk, number, repository};
+
+#[test]
+fn a_version_1_checkpoint_still_computes_the_same() {
+    // Given starts, so that the figures depend on the network, the camera and the dice alone.
+    let result = Desk::new()
+        .json("eval --checkpoint fixtures/run-v1 --scenes fixtures/scene-v1.json --starts fixtures/starts.json");
+    for (key, expected) in [("invalid_prob_mass", 0.44368), ("tvd", 0.50018)] {
+        assert!((number(&result[key]) - expected).abs() < 1e-4, "{key}: {}", result[key]);
+    }
+}
+
+#[test]
+fn a_version_1_run_resumes() {
+    let desk = Desk::new();
+    let before = Checkpoint::load(&desk.path("fixtures/run-v1/state.safetensors")).unwrap().training.counters.steps;
+    let log = desk.text("fixtures/run-v1/metrics.jsonl");
+    let result =
+        desk.json(&format!("train --config fixtures/run-v1/config.toml --steps {} --out fixtures/run-v1", before + 1));
+    assert!(result["resumed_from"] == before && number(&result["steps"]) > before as f64);
+    assert!(desk.text("fixtures/run-v1/metrics.jsonl").strip_prefix(&log).is_some_and(|added| !added.is_empty()));
+}
+
+/// The figures of checkpoints/README.md. Other processors round differently, which changes single episodes.
+#[test]
+fn the_shipped_checkpoint_scores_as_its_card_says() {
+    let desk = Desk::new();
+    desk.copy(&repository().join("checkpoints"), "checkpoints");
+    let card = desk.text("checkpoints/README.md");
+    let row = card.lines().find(|line| line.starts_with("| `builtin:validation`")).expect("the card has this row");
+    let mut figures = row.split('|').filter_map(|cell| cell.split_whitespace().next()?.parse::<f64>().ok());
+    let result = desk.json("eval --checkpoint checkpoints/vision-sync.safetensors");
+    for key in ["success", "md_spl"] {
+        assert!((number(&result[key]) - figures.next().unwrap()).abs() < 0.025, "{key}: {}", result[key]);
+    }
+}

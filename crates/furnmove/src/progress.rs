@@ -19,8 +19,8 @@ pub struct TrainingBar<'c> {
     config: &'c Config,
     first: Counters,
     /// The latest success rates that were logged.
- training: Option<f64>,
- validation: Option<f64>,
+    training: Option<f64>,
+    validation: Option<f64>,
     last_line: Option<Instant>,
 }
 
@@ -30,7 +30,8 @@ impl<'c> TrainingBar<'c> {
             bar: bar(BAR_LENGTH, "{wide_bar} {msg}").with_finish(ProgressFinish::Abandon),
             config,
             first,
-            training: None, validation: None,
+            training: None,
+            validation: None,
             last_line: None,
         }
     }
@@ -38,7 +39,7 @@ impl<'c> TrainingBar<'c> {
     /// `time_allowed` is what remains of `--minutes`.
     pub fn show(&mut self, Progress { counters, report }: &Progress, time_allowed: Option<Duration>) {
         self.training = report.get("episode/success").copied().or(self.training);
-self.validation = report.get("validation/success").copied().or(self.validation);
+        self.validation = report.get("validation/success").copied().or(self.validation);
         let seconds = counters.seconds - self.first.seconds;
         let rate = (counters.steps - self.first.steps) as f64 / seconds;
         let needed = Duration::try_from_secs_f64(self.config.steps.saturating_sub(counters.steps) as f64 / rate)
@@ -46,7 +47,8 @@ self.validation = report.get("validation/success").copied().or(self.validation);
         let left = time_allowed.map_or(needed, |allowed| allowed.min(needed));
 
         let phase = if counters.steps < self.config.imitation.steps { "imitation" } else { "PPO" };
-        let [validation, training] = [self.validation, self.training].map(|rate| rate.map_or("-".to_owned(), |rate| format!("{:.0}%", 100.0 * rate)));
+        let [validation, training] = [self.validation, self.training]
+            .map(|rate| rate.map_or("-".to_owned(), |rate| format!("{:.0}%", 100.0 * rate)));
         let message = format!(
             "success {validation} held out, {training} in {phase}  {} steps  {rate:.0}/s  {} left",
             HumanCount(counters.steps),

@@ -46,7 +46,7 @@ pub enum Head {
 
 impl PolicyConfig {
     pub fn check(&self) -> Result<()> {
- let observation = self.observation()?;
+        let observation = self.observation()?;
         ensure!(self.patch_layers.len() <= 8, "policy.patch_layers: at most 8 layers");
         let sizes = [
             ("encoding", self.encoding, 4096),
@@ -60,8 +60,13 @@ impl PolicyConfig {
         {
             ensure!((1..=limit).contains(&size), "policy.{key}: {size} is not between 1 and {limit}");
         }
-        let gathered = observation.patches() * self.patch_layers.last().map_or(observation.values_per_patch(), |&size| size);
-        ensure!(gathered * self.encoding <= MAX_LAYER_WEIGHTS, "policy.encoding: a layer from {gathered} to {} is too large", self.encoding);
+        let gathered =
+            observation.patches() * self.patch_layers.last().map_or(observation.values_per_patch(), |&size| size);
+        ensure!(
+            gathered * self.encoding <= MAX_LAYER_WEIGHTS,
+            "policy.encoding: a layer from {gathered} to {} is too large",
+            self.encoding
+        );
         let bits = self.message_bits;
         ensure!(bits <= 16 || bits == FLOAT_BITS, "policy.message_bits: {bits} is neither 0 to 16 nor {FLOAT_BITS}");
         ensure!(

@@ -38,8 +38,8 @@ pub(crate) fn draw(
         let col = patch_index % (side / patch) * patch + inside % patch;
 
         let mut red = 0u32;
-let mut green = 0u32;
-let mut blue = 0u32;
+        let mut green = 0u32;
+        let mut blue = 0u32;
         for pixel in 0..pool * pool {
             let color =
                 cast_ray(targets, ABSOLUTE_POS / (side * side), row * pool + pixel / pool, col * pool + pixel % pool);

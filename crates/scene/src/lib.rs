@@ -58,7 +58,12 @@ impl Scene {
     pub fn fingerprint(&self) -> String {
         let cells: Vec<_> = self.occupancy.agent_free.cells().collect();
         // Measured from the first cell, so that a margin around the grid makes no difference.
-        let offsets: Vec<_> = cells.iter().map(|&cell| cell - cells[0]).flat_map(|offset| [offset.rows, offset.cols]).flat_map(i16::to_le_bytes).collect();
+        let offsets: Vec<_> = cells
+            .iter()
+            .map(|&cell| cell - cells[0])
+            .flat_map(|offset| [offset.rows, offset.cols])
+            .flat_map(i16::to_le_bytes)
+            .collect();
         Sha256::digest(offsets)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }

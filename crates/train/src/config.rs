@@ -77,8 +77,8 @@ pub struct Reward {
 pub struct Loss {
     pub imitation: Schedule,
     pub labels: f64,
-    pub auxiliary: f64,
-    pub glances: f64,
+    pub auxiliary: Schedule,
+    pub glances: Schedule,
     pub value: f64,
     pub entropy: f64,
     pub cordial: f64,
@@ -105,8 +105,8 @@ pub enum OptimizerKind {
 pub struct Log {
     pub every_steps: u64,
     pub checkpoint_seconds: u64,
- pub validation_steps: u64,
- pub validation_episodes: usize,
+    pub validation_steps: u64,
+    pub validation_episodes: usize,
 }
 
 /// TOML's integers are signed.
@@ -145,14 +145,16 @@ impl Config {
         }
         within("loss.cordial_episodes", loss.cordial_episodes, 1..=LARGEST)?;
         within("log.validation_steps", self.log.validation_steps, 1..=LARGEST)?;
-within("log.validation_episodes", self.log.validation_episodes, 0..=100_000)?;
-within("log.every_steps", self.log.every_steps, 1..=LARGEST)?;
+        within("log.validation_episodes", self.log.validation_episodes, 0..=100_000)?;
+        within("log.every_steps", self.log.every_steps, 1..=LARGEST)?;
 
         let schedules = [
             ("imitation.teacher_share", &imitation.teacher_share, 0.0..=1.0),
             ("rollout.episode_steps", &rollout.episode_steps, 1.0..=f64::from(MAX_STEPS)),
             ("rollout.glances", &rollout.glances, 0.0..=16.0),
             ("loss.imitation", &loss.imitation, 0.0..=1000.0),
+            ("loss.auxiliary", &loss.auxiliary, 0.0..=1000.0),
+            ("loss.glances", &loss.glances, 0.0..=1000.0),
             ("optimizer.learning_rate", &optimizer.learning_rate, 0.0..=1.0),
         ];
         for (key, schedule, range) in schedules {
@@ -167,8 +169,6 @@ within("log.every_steps", self.log.every_steps, 1..=LARGEST)?;
             ("reward.progress", reward.progress, -1000.0..=1000.0),
             ("reward.step", reward.step, -1000.0..=1000.0),
             ("loss.labels", loss.labels, 0.0..=1000.0),
-            ("loss.auxiliary", loss.auxiliary, 0.0..=1000.0),
-            ("loss.glances", loss.glances, 0.0..=1000.0),
             ("loss.value", loss.value, 0.0..=1000.0),
             ("loss.entropy", loss.entropy, 0.0..=1000.0),
             ("loss.cordial", loss.cordial, 0.0..=1000.0),

@@ -62,10 +62,10 @@ pub(crate) fn terms<B: Backend>(
     if config.loss.entropy > 0.0 {
         add("loss/entropy", config.loss.entropy, entropy(log_weights.clone(), log_rows.clone()).neg());
     }
-    if config.loss.auxiliary > 0.0 {
+    if plan.auxiliary_weight > 0.0 {
         let error = |predicted, targets| per_moment(target_loss(predicted, targets)).mean_dim(1);
-        add("loss/percept", config.loss.auxiliary, error(coach.percept_output.forward(percept), labels.percept));
-        add("loss/belief", config.loss.auxiliary, error(coach.belief_output.forward(belief.clone()), labels.belief));
+        add("loss/percept", plan.auxiliary_weight, error(coach.percept_output.forward(percept), labels.percept));
+        add("loss/belief", plan.auxiliary_weight, error(coach.belief_output.forward(belief.clone()), labels.belief));
     }
     add(
         "loss/value",

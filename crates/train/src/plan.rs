@@ -17,6 +17,8 @@ pub(crate) struct Plan {
     pub minibatches: usize,
     pub learning_rate: f64,
     pub imitation_weight: f64,
+    pub auxiliary_weight: f64,
+    pub glance_weight: f64,
     pub cordial_weight: f64,
 }
 
@@ -31,11 +33,13 @@ impl Plan {
             // PPO needs actions that the policy drew itself.
             teacher_share: if reinforces { 0.0 } else { imitation.teacher_share.at(steps) },
             episode_steps: config.rollout.episode_steps.at(steps).round() as u16,
-            glances_per_step: if loss.glances > 0.0 { config.rollout.glances.at(steps) } else { 0.0 },
+            glances_per_step: if loss.glances.at(steps) > 0.0 { config.rollout.glances.at(steps) } else { 0.0 },
             epochs,
             minibatches,
             learning_rate: config.optimizer.learning_rate.at(steps),
             imitation_weight: loss.imitation.at(steps),
+            auxiliary_weight: loss.auxiliary.at(steps),
+            glance_weight: loss.glances.at(steps),
             cordial_weight: loss.cordial * cordial_weight(episodes, loss.cordial_episodes, config.rollout.worlds),
         }
     }

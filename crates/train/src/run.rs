@@ -106,13 +106,17 @@ impl<'a> Run<'a> {
         loop {
             stats.merge(&learner.advance()?);
             let counters = Counters { seconds: first.seconds + began.elapsed().as_secs_f64(), ..learner.counters() };
-            let stops = on_progress(Progress { counters, report: &report }).is_break() || counters.steps >= self.config.steps;
+            let stops =
+                on_progress(Progress { counters, report: &report }).is_break() || counters.steps >= self.config.steps;
 
             let is_due = |every: u64| counters.steps / every > logged.steps / every;
             let validates = settings.validation_episodes > 0 && is_due(settings.validation_steps);
             if stops || validates || is_due(settings.every_steps) {
                 report = std::mem::take(&mut stats).report();
-                report.insert("speed/steps_per_second", (counters.steps - logged.steps) as f64 / (counters.seconds - logged.seconds));
+                report.insert(
+                    "speed/steps_per_second",
+                    (counters.steps - logged.steps) as f64 / (counters.seconds - logged.seconds),
+                );
                 if validates {
                     report.extend(validate(&self.checkpoint(learner.snapshot()?.averages, counters))?);
                 }
@@ -130,12 +134,19 @@ impl<'a> Run<'a> {
     }
 
     fn checkpoint(&self, weights: Weights, counters: Counters) -> Checkpoint {
-        Checkpoint { policy: self.config.policy.clone(), training: Training { counters, ..self.training.clone() }, weights }
+        Checkpoint {
+            policy: self.config.policy.clone(),
+            training: Training { counters, ..self.training.clone() },
+            weights,
+        }
     }
 
     fn save(&self, learner: &dyn Learner, counters: Counters) -> Result<()> {
         let Snapshot { averages, state } = learner.snapshot()?;
-        ensure!(state.values().flat_map(|array| &array.values).all(|value| value.is_finite()), "the weights are no longer finite");
+        ensure!(
+            state.values().flat_map(|array| &array.values).all(|value| value.is_finite()),
+            "the weights are no longer finite"
+        );
         self.checkpoint(state, counters).save(&self.folder.join(STATE_FILE))?;
         self.checkpoint(averages, counters).save(&self.checkpoint_path())
     }

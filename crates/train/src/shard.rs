@@ -170,7 +170,7 @@ impl<'a, P: Platform> Shard<'a, P> {
         let predicted = tracked.coach.percept_output.forward(Tensor::cat(batches.map(encode).collect(), 0));
         Term {
             name: "loss/glances",
-            weight: round.config.loss.glances,
+            weight: round.plan.glance_weight,
             mean: loss::target_loss(predicted, targets).mean(),
         }
     }

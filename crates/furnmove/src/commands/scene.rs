@@ -66,7 +66,11 @@ pub fn run(command: &Command, common: &Common) -> Result<Answer> {
 fn import(paths: &[PathBuf], assets: Option<&Path>, out: &Path) -> Result<Vec<PathBuf>> {
     let Imported { scenes, passed_over } = furnmove_scene::import::import(paths, assets)?;
     if let Some(first) = passed_over.first() {
-        eprintln!("warning: passed over JSON files that are not rooms: {} in all, such as {}", passed_over.len(), first.display());
+        eprintln!(
+            "warning: passed over JSON files that are not rooms: {} in all, such as {}",
+            passed_over.len(),
+            first.display()
+        );
     }
     for (source, scene) in &scenes {
         // A house and its scene have the same file name.

@@ -84,7 +84,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     let validate = |checkpoint: &Checkpoint| {
         let contestant = device.engine.contestant(checkpoint, &held_out.scenes, Channel::of(&config.policy))?;
         let records = play(&held_out, contestant.as_ref(), config.rollout.coordination, 0, &|_| Ok(()))?;
-        let [success, md_spl, ..] = Scores::new(&records, 0).intervals.map(|interval| interval.map_or(0.0, |at| at.mean));
+        let [success, md_spl, ..] =
+            Scores::new(&records, 0).intervals.map(|interval| interval.map_or(0.0, |at| at.mean));
         Ok(Report::from([("validation/success", success), ("validation/md_spl", md_spl)]))
     };
     let mut bar = TrainingBar::new(first, &config);

@@ -46,7 +46,9 @@ pub fn import(paths: &[PathBuf], assets: Option<&Path>) -> Result<Imported> {
             }
             Some(Source::House) => houses.push(file),
             Some(Source::Assets) => database = database.or(Some(file)),
-            None if paths.contains(&file) => bail!("{}: neither iTHOR object metadata, a ProcTHOR house nor an asset database", file.display()),
+            None if paths.contains(&file) => {
+                bail!("{}: neither iTHOR object metadata, a ProcTHOR house nor an asset database", file.display())
+            }
             None => passed_over.push(file),
         }
     }
