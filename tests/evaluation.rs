@@ -1,3 +1,8 @@
+use furnmove_eval::EpisodeSet;
+use furnmove_render::{Camera, to_image};
+use furnmove_scene::load_scenes;
+use furnmove_senses::shots;
+use furnmove_sim::Arena;
 use serde_json::json;
 
 use crate::program::{Desk, number};
@@ -88,7 +93,10 @@ fn render_draws_both_views_and_the_plan() {
         desk.succeed(&format!("render --scenes rooms --seed {seed} --out {folder}"));
     }
     assert_eq!(desk.list("a"), ["agent0.png", "agent1.png", "top.png"]);
-    assert_eq!(image::image_dimensions(desk.path("a/agent1.png")).unwrap(), (84, 84));
+    let arenas = load_scenes(&[desk.path("rooms")]).unwrap().into_iter().filter_map(|(_, scene)| Arena::new(scene));
+    let set = EpisodeSet::sample(arenas.collect(), 1, 1);
+    let seen = Camera::new(&set.scenes).frame(&shots(0, &set.episodes[0].start)[1]);
+    assert!(image::open(desk.path("a/agent1.png")).unwrap().to_rgb8() == to_image(&seen));
     assert!(
         desk.bytes("a/agent0.png") == desk.bytes("b/agent0.png") && desk.bytes("a/top.png") != desk.bytes("c/top.png")
     );

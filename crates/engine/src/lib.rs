@@ -3,19 +3,44 @@
 //! Generic code is compiled in the crate that names its types. The CPU's copy is made here, fully
 //! optimised; the GPUs' copies are made in `furnmove-gpu`; and the program above names neither.
 
+use std::array::from_fn;
+
 use anyhow::Result;
 use burn::prelude::*;
 use furnmove_eval::{Contestant, Network};
 use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
+use furnmove_policy::weights::to_host;
 use furnmove_render::{Camera, Shot};
 use furnmove_scene::Scene;
 use furnmove_senses::{Cpu, Platform};
-use furnmove_task::camera::FrameLayout;
+use furnmove_task::camera::{Frame, FrameLayout};
 use furnmove_train::{Beginning, Config, Learner, Trainer, TrainingRooms};
 
-/// Draws shots into a tensor on the device, and returns when that is done.
-pub type Renderer<'a> = Box<dyn Fn(&[Shot]) -> Result<()> + 'a>;
+/// A device's camera, with its scenes loaded.
+pub trait Renderer {
+    /// Draws the shots into a tensor on the device, and returns when that is done.
+    fn draw(&self, shots: &[Shot]) -> Result<()>;
+    /// Draws one shot, and fetches it.
+    fn frame(&self, shot: Shot) -> Result<Frame>;
+}
+
+impl<P: Platform> Renderer for (&P, P::Scenery) {
+    fn draw(&self, shots: &[Shot]) -> Result<()> {
+        let (platform, scenery) = self;
+        let _frames = platform.render(scenery, shots, FrameLayout::PLANES);
+        Ok(<P::Backend as Backend>::sync(&platform.device())?)
+    }
+
+    fn frame(&self, shot: Shot) -> Result<Frame> {
+        let ((platform, scenery), layout) = (self, FrameLayout::PLANES);
+        let values = to_host(platform.render(scenery, &[shot], layout))?;
+        Ok(from_fn(|channel| {
+            let (scale, offset) = layout.scale_and_offset(channel);
+            from_fn(|row| from_fn(|col| ((values[layout.position(channel, row, col)] - offset) / scale).round() as u8))
+        }))
+    }
+}
 
 pub trait Engine {
     fn learner<'a>(
@@ -25,7 +50,7 @@ pub trait Engine {
         beginning: Beginning,
     ) -> Result<Box<dyn Learner + 'a>>;
     fn contestant(&self, checkpoint: &Checkpoint, scenes: &[Scene], channel: Channel) -> Result<Box<dyn Contestant>>;
-    fn renderer(&self, scenes: &[Scene], layout: FrameLayout) -> Renderer<'_>;
+    fn renderer(&self, scenes: &[Scene]) -> Box<dyn Renderer + '_>;
 }
 
 impl<P: Platform> Engine for P {
@@ -42,12 +67,8 @@ impl<P: Platform> Engine for P {
         Ok(Box::new(Network::new(self, checkpoint, scenes, channel)?))
     }
 
-    fn renderer(&self, scenes: &[Scene], layout: FrameLayout) -> Renderer<'_> {
-        let scenery = self.load(Camera::new(scenes));
-        Box::new(move |shots| {
-            let _frames = self.render(&scenery, shots, layout);
-            Ok(<P::Backend as Backend>::sync(&self.device())?)
-        })
+    fn renderer(&self, scenes: &[Scene]) -> Box<dyn Renderer + '_> {
+        Box::new((self, self.load(Camera::new(scenes))))
     }
 }
 

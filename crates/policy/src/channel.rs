@@ -1,5 +1,6 @@
 use burn::nn::Linear;
 use burn::prelude::*;
+use furnmove_product::{Dense, Product};
 
 use crate::config::FLOAT_BITS;
 use crate::{Init, PolicyConfig};
@@ -11,14 +12,14 @@ pub(crate) struct Speaker<B: Backend> {
     bits: u32,
 }
 
-impl<B: Backend> Speaker<B> {
+impl<B: Product> Speaker<B> {
     pub fn new(config: &PolicyConfig, init: &mut Init<B>) -> Self {
         Self { output: init.linear(config.width, config.message_size, 0.5), bits: config.message_bits }
     }
 
     /// `[agents, width]` to `[agents, message size]`.
     pub fn forward(&self, thought: Tensor<B, 2>) -> Tensor<B, 2> {
-        quantise(self.output.forward(thought).tanh(), self.bits)
+        quantise(self.output.apply(thought).tanh(), self.bits)
     }
 }
 

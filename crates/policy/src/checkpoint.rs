@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use burn::prelude::*;
 use furnmove_files::{InFile, parse_json, read_bytes, write_atomic};
+use furnmove_product::Product;
 use furnmove_task::camera::RENDERER_VERSION;
 use furnmove_task::random::{Purpose, stream};
 use furnmove_task::{AGENTS, TASK};
@@ -132,7 +132,7 @@ impl Checkpoint {
         Ok(safetensors::serialize(views, Some(HashMap::from([(METADATA_KEY.to_owned(), metadata)])))?)
     }
 
-    pub fn to_policy<B: Backend>(&self, device: &B::Device) -> Result<Policy<B>> {
+    pub fn to_policy<B: Product>(&self, device: &B::Device) -> Result<Policy<B>> {
         let blank =
             Policy::new(&self.policy, &mut Init { stream: stream(0, Purpose::Weights, &[]), device: device.clone() })?;
         weights::load(blank, &self.weights, POLICY_PREFIX)

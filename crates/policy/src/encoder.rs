@@ -1,6 +1,7 @@
 use burn::nn::{LayerNorm, Linear};
 use burn::prelude::*;
 use burn::tensor::activation::relu;
+use furnmove_product::{Dense, Product};
 use furnmove_task::Observation;
 
 use crate::{Init, PolicyConfig};
@@ -15,7 +16,7 @@ pub(crate) struct Encoder<B: Backend> {
     patches: usize,
 }
 
-impl<B: Backend> Encoder<B> {
+impl<B: Product> Encoder<B> {
     pub fn new(config: &PolicyConfig, observation: Observation, init: &mut Init<B>) -> Self {
         let mut size = observation.values_per_patch();
         let layer =
@@ -34,8 +35,8 @@ impl<B: Backend> Encoder<B> {
     pub fn forward(&self, observations: Tensor<B, 2>) -> Tensor<B, 2> {
         let [agents, values] = observations.dims();
         let patches = observations.reshape([agents * self.patches, values / self.patches]);
-        let features = self.patch_layers.iter().fold(patches, |features, layer| relu(layer.forward(features)));
+        let features = self.patch_layers.iter().fold(patches, |features, layer| relu(layer.apply(features)));
         let per_patch = features.dims()[1];
-        relu(self.norm.forward(self.gather.forward(features.reshape([agents, self.patches * per_patch]))))
+        relu(self.norm.forward(self.gather.apply(features.reshape([agents, self.patches * per_patch]))))
     }
 }

@@ -1,6 +1,7 @@
 use burn::nn::Linear;
 use burn::prelude::*;
 use burn::tensor::activation::{log_softmax, relu};
+use furnmove_product::{Dense, Product};
 use furnmove_task::{AGENTS, Action};
 
 use crate::{Init, PolicyConfig};
@@ -15,7 +16,7 @@ pub(crate) struct MixtureHead<B: Backend> {
     mixer_output: Linear<B>,
 }
 
-impl<B: Backend> MixtureHead<B> {
+impl<B: Product> MixtureHead<B> {
     pub fn new(config: &PolicyConfig, init: &mut Init<B>) -> Self {
         let components = config.mixture_size();
         Self {
@@ -33,14 +34,14 @@ impl<B: Backend> MixtureHead<B> {
 
     /// `[agents, components × 13]` log probabilities.
     pub fn log_rows(&self, belief: Tensor<B, 2>, heard: Tensor<B, 2>) -> Tensor<B, 2> {
-        let logits = self.rows_output.forward(Tensor::cat(vec![belief, heard], 1));
+        let logits = self.rows_output.apply(Tensor::cat(vec![belief, heard], 1));
         let [agents, outputs] = logits.dims();
         log_softmax(logits.reshape([agents * outputs / Action::COUNT, Action::COUNT]), 1).reshape([agents, outputs])
     }
 
     /// `[worlds, components]` log probabilities, from nothing but the replies, so both agents can compute them.
     pub fn log_weights(&self, replies: Tensor<B, 2>) -> Tensor<B, 2> {
-        let features = self.mixer.iter().fold(replies, |features, layer| relu(layer.forward(features)));
-        log_softmax(self.mixer_output.forward(features), 1)
+        let features = self.mixer.iter().fold(replies, |features, layer| relu(layer.apply(features)));
+        log_softmax(self.mixer_output.apply(features), 1)
     }
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 use burn::nn::{LayerNorm, Linear};
 use burn::prelude::*;
 use burn::tensor::activation::{relu, sigmoid};
+use furnmove_product::{Dense, Product};
 use furnmove_task::{AGENTS, Action};
 
 use crate::channel::Speaker;
@@ -85,7 +86,7 @@ pub struct Policy<B: Backend> {
     observation_size: usize,
 }
 
-impl<B: Backend> Policy<B> {
+impl<B: Product> Policy<B> {
     pub fn new(config: &PolicyConfig, init: &mut Init<B>) -> Result<Self> {
         config.check()?;
         let (observation, components) = (config.observation()?, config.mixture_size());
@@ -145,17 +146,17 @@ impl<B: Backend> Policy<B> {
             // Detached, or autodiff would merge its whole graph into these few operations' at every step.
             inputs.extend([failed.detach(), still.detach()]);
         }
-        let thought = relu(self.think.forward(Tensor::cat(inputs, 1)));
+        let thought = relu(self.think.apply(Tensor::cat(inputs, 1)));
         Talk { message: self.talk.forward(thought.clone()), percept, thought, state, observation }
     }
 
     pub fn reply(&self, talk: Talk<B>, heard: Tensor<B, 2>) -> Reply<B> {
         let Talk { thought, state, observation, .. } = talk;
-        let informed = relu(self.listen.forward(Tensor::cat(vec![thought.clone(), heard], 1))) + thought;
-        let belief = self.norm.forward(relu(self.ponder.forward(informed.clone())) + informed);
+        let informed = relu(self.listen.apply(Tensor::cat(vec![thought.clone(), heard], 1))) + thought;
+        let belief = self.norm.forward(relu(self.ponder.apply(informed.clone())) + informed);
         // The shift makes a new network keep its memory for a few steps.
-        let gate = sigmoid(self.write_gate.forward(belief.clone()) - 1.0);
-        let state = (self.write.forward(belief.clone()).tanh() - state.clone()) * gate + state;
+        let gate = sigmoid(self.write_gate.apply(belief.clone()) - 1.0);
+        let state = (self.write.apply(belief.clone()).tanh() - state.clone()) * gate + state;
         Reply { message: self.reply.forward(belief.clone()), belief, state, observation }
     }
 

@@ -1,6 +1,7 @@
 //! Both agents of many worlds in one pass. Rows come in pairs: agent 0, then agent 1.
 
 use burn::prelude::*;
+use furnmove_product::Product;
 use furnmove_task::AGENTS;
 
 use crate::{Head, Memory, Policy, PolicyConfig, Recall};
@@ -60,7 +61,7 @@ impl<B: Backend> Deliberation<B> {
     }
 }
 
-impl<B: Backend> Policy<B> {
+impl<B: Product> Policy<B> {
     pub fn deliberate(
         &self,
         observations: Tensor<B, 2>,

@@ -1,21 +1,44 @@
-//! The GPU's frames against the CPU's.
+//! The GPU's frames and matrix products against the CPU's.
 
 #[path = "../../../tests/needs.rs"]
 mod needs;
 
+use burn::prelude::*;
+use furnmove_product::product;
 use furnmove_render::{Camera, Shot};
 use furnmove_scene::generate;
-use furnmove_senses::{Platform, shots};
+use furnmove_senses::{Cpu, Platform, shots};
 use furnmove_sim::Arena;
 use furnmove_task::camera::{DEVIATION, FrameLayout};
 use furnmove_task::random::{Purpose, stream};
 
-/// Rounding differs between devices, which moves an occasional ray across an edge. Both limits were
-/// set on Mesa's lavapipe, in levels of 255.
+/// In levels of 255. Mesa's lavapipe has no error at all; the limits leave room for a GPU whose fused
+/// arithmetic moves an occasional ray across an edge.
 const MEAN_ERROR: f32 = 0.02;
 const SHARE_OFF_BY_MORE_THAN_ONE: f32 = 0.001;
 
 fn compare(gpu: &impl Platform) {
+    compare_frames(gpu);
+    // Ragged edges, a stack, and a sum long enough to be split.
+    for sizes in [[1, 1, 1, 1], [1, 13, 7, 9], [5, 13, 15, 13], [1, 10, 1501, 6], [1, 300, 40, 70]] {
+        assert_eq!(products(gpu, sizes), products(&Cpu, sizes), "{sizes:?}");
+    }
+}
+
+/// Of small whole numbers, so that the sums are exact; with each factor as stored, and transposed.
+fn products<P: Platform>(platform: &P, [matrices, rows, depth, cols]: [usize; 4]) -> Vec<f32> {
+    let ramp = |rows, cols| {
+        let values: Vec<_> = (0..matrices * rows * cols).map(|i| (i * 7 % 11) as f32 - 5.0).collect();
+        Tensor::<P::Backend, 3>::from_data(TensorData::new(values, [matrices, rows, cols]), &platform.device())
+    };
+    let results = [
+        product(ramp(rows, depth), ramp(cols, depth).transpose()),
+        product(ramp(depth, rows).transpose(), ramp(depth, cols)),
+    ];
+    results.into_iter().flat_map(|result| result.into_data().iter().collect::<Vec<f32>>()).collect()
+}
+
+fn compare_frames(gpu: &impl Platform) {
     let arenas: Vec<_> = (0..8).filter_map(|index| Arena::new(generate(7, index))).collect();
     let mut stream = stream(0, Purpose::Start, &[]);
     let start =
@@ -38,7 +61,7 @@ fn compare(gpu: &impl Platform) {
 }
 
 #[test]
-fn vulkan_draws_what_the_cpu_draws() {
+fn vulkan_agrees_with_the_cpu() {
     match furnmove_render_gpu::vulkan(true) {
         Ok(gpu) => compare(&gpu),
         Err(error) => needs::skip("vulkan", error),
@@ -46,7 +69,7 @@ fn vulkan_draws_what_the_cpu_draws() {
 }
 
 #[test]
-fn cuda_draws_what_the_cpu_draws() {
+fn cuda_agrees_with_the_cpu() {
     match furnmove_render_gpu::cuda() {
         Ok(gpu) => compare(&gpu),
         Err(error) => needs::skip("cuda", error),

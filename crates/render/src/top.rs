@@ -4,7 +4,7 @@ use furnmove_task::CELL_METRES;
 use image::{Rgb, RgbImage};
 
 const PIXELS_PER_CELL: u32 = 16;
-const OUTSIDE: Color = [40, 40, 44];
+const WALL: Color = [40, 40, 44];
 /// Lintels and ceiling lamps would hide what is below them.
 const OVERHEAD: f64 = 1.75;
 /// The outline of agent 0, and of agent 1.
@@ -13,7 +13,7 @@ const AGENT_MARKS: [Color; 2] = [[30, 110, 255], [20, 190, 90]];
 /// A floor plan for people, north up. Dots mark where an agent can stand.
 pub fn top_view(scene: &Scene, agents: [Pose; 2], tv: Pose, goal: Pose) -> RgbImage {
     let (rows, cols) = scene.occupancy.agent_free.shape();
-    let mut image = RgbImage::from_pixel(cols as u32 * PIXELS_PER_CELL, rows as u32 * PIXELS_PER_CELL, Rgb(OUTSIDE));
+    let mut image = RgbImage::from_pixel(cols as u32 * PIXELS_PER_CELL, rows as u32 * PIXELS_PER_CELL, Rgb(WALL));
     let [west, north] = scene.origin.position(Cell::new(0, 0));
     let pixel = |metres: f64, limit: u32| {
         (((metres / CELL_METRES + 0.5) * f64::from(PIXELS_PER_CELL)).round() as u32).min(limit)
@@ -30,10 +30,14 @@ pub fn top_view(scene: &Scene, agents: [Pose; 2], tv: Pose, goal: Pose) -> RgbIm
     let mut solids: Vec<_> = scene.solids.iter().filter(|solid| solid.bounds.bottom() < OVERHEAD).collect();
     solids.sort_by(|a, b| a.bounds.top().total_cmp(&b.bounds.top()));
     for solid in solids {
-        fill(solid.bounds.footprint(), solid.color, solid.kind != "Wall");
+        match solid.kind.as_str() {
+            // A house's walls are thinner than a pixel.
+            "Wall" => fill(solid.bounds.footprint().grown(0.02), WALL, false),
+            _ => fill(solid.bounds.footprint(), solid.color, true),
+        }
     }
     for cell in scene.occupancy.agent_free.cells() {
-        fill(Footprint::around(scene.origin.position(cell), [0.04; 2]), [255; 3], false);
+        fill(Footprint::around(scene.origin.position(cell), [0.06; 2]), [255; 3], true);
     }
 
     let place = |bounds: Bounds, pose: Pose| bounds.placed(scene.origin.position(pose.cell), pose.heading).footprint();

@@ -3,6 +3,7 @@
 
 use burn::backend::Flex;
 use burn::prelude::*;
+use furnmove_product::Product;
 use furnmove_render::{Camera, Shot};
 use furnmove_scene::Occupancy;
 use furnmove_sim::{GridView, Poses, Trail};
@@ -11,7 +12,7 @@ use furnmove_task::{AGENTS, GRID_CHANNELS, GRID_PATCH, GRID_SIDE, Observation};
 
 /// A burn backend together with a camera that fills its tensors.
 pub trait Platform: Clone + Send + Sync + 'static {
-    type Backend: Backend;
+    type Backend: Product;
     /// Scenes, in the form that this platform draws from.
     type Scenery: Send + Sync;
     /// Whether the CPU's threads do the arithmetic, so that work should be split among them.

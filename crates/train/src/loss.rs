@@ -2,6 +2,7 @@
 
 use burn::prelude::*;
 use furnmove_policy::{Deliberation, matrix};
+use furnmove_product::{Dense, Product, product};
 use furnmove_task::{AGENTS, Action};
 use furnmove_teacher::targets::Targets;
 
@@ -20,7 +21,7 @@ pub(crate) struct Term<B: Backend> {
     pub mean: Tensor<B, 1>,
 }
 
-pub(crate) fn terms<B: Backend>(
+pub(crate) fn terms<B: Product>(
     config: &Config,
     plan: &Plan,
     coach: &Coach<B>,
@@ -64,8 +65,8 @@ pub(crate) fn terms<B: Backend>(
     }
     if plan.auxiliary_weight > 0.0 {
         let error = |predicted, targets| per_moment(target_loss(predicted, targets)).mean_dim(1);
-        add("loss/percept", plan.auxiliary_weight, error(coach.percept_output.forward(percept), labels.percept));
-        add("loss/belief", plan.auxiliary_weight, error(coach.belief_output.forward(belief.clone()), labels.belief));
+        add("loss/percept", plan.auxiliary_weight, error(coach.percept_output.apply(percept), labels.percept));
+        add("loss/belief", plan.auxiliary_weight, error(coach.belief_output.apply(belief.clone()), labels.belief));
     }
     add(
         "loss/value",
@@ -99,14 +100,14 @@ fn square<B: Backend>(values: Tensor<B, 2>) -> Tensor<B, 2> {
 }
 
 /// `[n, 169]` probabilities of pairs, from `[n, components]` log weights and both agents' log rows.
-pub fn joint_probabilities<B: Backend>(log_weights: Tensor<B, 2>, log_rows: Tensor<B, 2>) -> Tensor<B, 2> {
+pub fn joint_probabilities<B: Product>(log_weights: Tensor<B, 2>, log_rows: Tensor<B, 2>) -> Tensor<B, 2> {
     let [moments, components] = log_weights.dims();
     let size = components * Action::COUNT;
     let [first, second] = [0, 1].map(|agent| {
         log_rows.clone().narrow(1, agent * size, size).reshape([moments, components, Action::COUNT]).exp()
     });
     let weighted = first * log_weights.exp().reshape([moments, components, 1]);
-    weighted.swap_dims(1, 2).matmul(second).reshape([moments, PAIRS])
+    product(weighted.swap_dims(1, 2), second).reshape([moments, PAIRS])
 }
 
 /// Spreads probability over all coordinated pairs, and so takes it from the others.

@@ -3,6 +3,7 @@ use burn::nn::Linear;
 use burn::prelude::*;
 use burn::tensor::activation::relu;
 use furnmove_policy::{Init, Policy, PolicyConfig};
+use furnmove_product::{Dense, Product};
 use furnmove_task::AGENTS;
 use furnmove_teacher::targets::{BELIEF_TARGETS, CRITIC_FACTS, PERCEPT_TARGETS};
 
@@ -26,7 +27,7 @@ pub(crate) struct Coach<B: Backend> {
     critic_output: Linear<B>,
 }
 
-impl<B: Backend> Model<B> {
+impl<B: Product> Model<B> {
     pub fn new(config: &PolicyConfig, init: &mut Init<B>) -> Result<Self> {
         let policy = Policy::new(config, init)?;
         let small = Init::<B>::OUTPUT_GAIN;
@@ -42,13 +43,13 @@ impl<B: Backend> Model<B> {
     }
 }
 
-impl<B: Backend> Coach<B> {
+impl<B: Product> Coach<B> {
     /// `[2 × worlds, width]` beliefs and `[worlds, facts]` to `[worlds, 1]`. The critic's errors do not
     /// reach the policy.
     pub fn value(&self, beliefs: Tensor<B, 2>, facts: Tensor<B, 2>) -> Tensor<B, 2> {
         let [agents, width] = beliefs.dims();
         let beliefs = beliefs.detach().reshape([agents / AGENTS, AGENTS * width]);
-        let features = relu(self.critic_beliefs.forward(beliefs) + self.critic_facts.forward(facts));
-        self.critic_output.forward(relu(self.critic_hidden.forward(features)))
+        let features = relu(self.critic_beliefs.apply(beliefs) + self.critic_facts.apply(facts));
+        self.critic_output.apply(relu(self.critic_hidden.apply(features)))
     }
 }

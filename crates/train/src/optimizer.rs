@@ -1,11 +1,10 @@
-//! The weights, their running average and the optimiser's state, around burn's AdamW and Muon.
+//! The weights, their running average and the optimiser's state, for AdamW and Muon.
 
 use anyhow::{Result, ensure};
-use burn::optim::decay::WeightDecayConfig;
-use burn::optim::momentum::MomentumConfig;
-use burn::optim::{AdamWConfig, AdamWState, AdaptiveMomentumState, AdjustLrFn, MuonConfig, SimpleOptimizer};
+use burn::optim::{AdamWConfig, AdamWState, AdaptiveMomentumState, SimpleOptimizer};
 use burn::prelude::*;
 use furnmove_policy::weights::{Array, Weights, lookup, to_host};
+use furnmove_product::{Product, product};
 use rayon::prelude::*;
 
 use crate::config::{self, OptimizerKind};
@@ -40,7 +39,7 @@ pub(crate) struct Stride {
     pub earlier_updates: u64,
 }
 
-impl<B: Backend> Optimizer<B> {
+impl<B: Product> Optimizer<B> {
     pub fn new(config: &config::Optimizer, parameters: Vec<(String, Tensor<B, 2>)>, uses_threads: bool) -> Self {
         let parameter = |(name, value): (String, Tensor<B, 2>)| {
             // Output layers and vectors have no use for evenly sized singular values.
@@ -93,7 +92,7 @@ impl<B: Backend> Optimizer<B> {
     }
 }
 
-impl<B: Backend> Parameter<B> {
+impl<B: Product> Parameter<B> {
     fn tensors(&mut self) -> impl Iterator<Item = (String, &mut Tensor<B, 2>)> {
         let tensors = [&mut self.average, &mut self.current, &mut self.momentum].into_iter().chain(&mut self.variance);
         PREFIXES.map(|prefix| format!("{prefix}{}", self.name)).into_iter().zip(tensors)
@@ -115,16 +114,47 @@ impl<B: Backend> Parameter<B> {
             let state = state.expect("AdamW returns its state").momentum;
             (self.current, self.momentum, *variance) = (value, state.moment_1, state.moment_2);
         } else {
-            // burn keeps Muon's momentum private, so it is applied here, where it can be saved.
             self.momentum = momentum * MUON_MOMENTUM + gradient.clone();
-            let muon = MuonConfig::new()
-                .with_momentum(MomentumConfig { momentum: 0.0, dampening: 0.0, nesterov: false })
-                .with_ns_steps(4)
-                .with_adjust_lr_fn(AdjustLrFn::MatchRmsAdamW)
-                .with_weight_decay(Some(WeightDecayConfig::new(decay)))
-                .build();
-            self.current = muon.step(rate, value, self.momentum.clone() * MUON_MOMENTUM + gradient, None).0;
+            let direction = orthogonalise(self.momentum.clone() * MUON_MOMENTUM + gradient);
+            // Scaled to the size of a typical AdamW update, so that one learning rate serves both.
+            let scale = 0.2 * (value.dims()[0].max(value.dims()[1]) as f64).sqrt();
+            self.current = value * (1.0 - rate * f64::from(decay)) - direction * (rate * scale);
         }
         self.average = (self.current.clone() - self.average.clone()) * stride.averaging_rate + self.average.clone();
+    }
+}
+
+/// Muon's Newton-Schulz iteration, which takes every singular value to about 1.
+fn orthogonalise<B: Product>(matrix: Tensor<B, 2>) -> Tensor<B, 2> {
+    // The iteration squares the shorter side.
+    let is_tall = matrix.dims()[0] > matrix.dims()[1];
+    let norm = (matrix.clone() * matrix.clone()).sum().sqrt() + 1e-7;
+    let mut matrix = matrix / norm.unsqueeze();
+    for _ in 0..4 {
+        let (upright, flat) = (matrix.clone(), matrix.clone().transpose());
+        let gram = if is_tall { product(flat, upright) } else { product(upright, flat) };
+        let polynomial = product(gram.clone(), gram.clone()) * 2.0315 - gram * 4.775;
+        let correction =
+            if is_tall { product(matrix.clone(), polynomial) } else { product(polynomial, matrix.clone()) };
+        matrix = correction + matrix * 3.4445;
+    }
+    matrix
+}
+
+#[cfg(test)]
+mod tests {
+    use burn::backend::Flex;
+    use furnmove_policy::matrix;
+
+    use super::*;
+
+    #[test]
+    fn orthogonalising_evens_out_singular_values_and_keeps_their_directions() {
+        let tall = matrix::<Flex>(vec![10.0, 0.0, 0.0, -0.5, 0.0, 0.0], 2, &Default::default());
+        let results = [orthogonalise(tall.clone()), orthogonalise(tall.transpose()).transpose()];
+        for values in results.map(|result| to_host(result).unwrap()) {
+            assert!((0.65..1.25).contains(&values[0]) && (-1.25..-0.65).contains(&values[3]), "{values:?}");
+            assert_eq!([values[1], values[2], values[4], values[5]], [0.0; 4]);
+        }
     }
 }

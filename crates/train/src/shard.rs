@@ -7,6 +7,7 @@ use burn::prelude::*;
 use burn::tensor::backend::AutodiffBackend;
 use furnmove_policy::weights::{as_matrix, to_host};
 use furnmove_policy::{Channel, Choice, Deliberation, Memory, Odds, Policy, Recall, matrix};
+use furnmove_product::{Dense, Product};
 use furnmove_senses::{Platform, Senses, Sight};
 use furnmove_sim::Arena;
 use furnmove_task::random::Stream;
@@ -105,7 +106,7 @@ impl<'a, P: Platform> Shard<'a, P> {
     }
 
     /// `lift` and `lower` move tensors to and from the acting policy's backend.
-    fn act<A: Backend>(
+    fn act<A: Product>(
         &mut self,
         round: &Round<'_, 'a, P>,
         policy: &Policy<A>,
@@ -167,7 +168,7 @@ impl<'a, P: Platform> Shard<'a, P> {
         let encode = |sights: &[Sight]| {
             tracked.policy.encode(Tensor::from_inner(round.senses.observe(&sights.iter().collect::<Vec<_>>())))
         };
-        let predicted = tracked.coach.percept_output.forward(Tensor::cat(batches.map(encode).collect(), 0));
+        let predicted = tracked.coach.percept_output.apply(Tensor::cat(batches.map(encode).collect(), 0));
         Term {
             name: "loss/glances",
             weight: round.plan.glance_weight,

@@ -6,7 +6,7 @@ use furnmove_eval::EpisodeSet;
 use furnmove_render::{BLANK_FRAME, Camera, Shot};
 use furnmove_senses::shots;
 use furnmove_sim::{Arena, Batch, Transition, World};
-use furnmove_task::camera::FrameLayout;
+
 use furnmove_task::random::{Purpose, Stream, stream};
 use furnmove_task::{Coordination, Heading};
 use furnmove_train::{Beginning, Config, TrainingRooms};
@@ -118,8 +118,8 @@ fn render(device: &Device, arenas: &[Arena], seed: u64, duration: Duration) -> R
             Ok(count)
         })
     } else {
-        let renderer = device.engine.renderer(&set.scenes, FrameLayout::PLANES);
-        rate(duration, || renderer(&shots).map(|()| count))
+        let renderer = device.engine.renderer(&set.scenes);
+        rate(duration, || renderer.draw(&shots).map(|()| count))
     }
 }
 

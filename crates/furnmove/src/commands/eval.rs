@@ -202,8 +202,8 @@ fn scores_text(overall: &Scores, per_scene: &[(&str, Scores)]) -> String {
         interval.map_or("-".to_owned(), |at| format!("{:.2$} ± {:.2$}", at.mean, at.half_width, decimals(key)))
     };
 
-    // Four metrics a scene fit a terminal; the JSON has all.
-    let columns = || METRICS.iter().take(4);
+    // The task's six metrics; the reward would not fit a line.
+    let columns = || METRICS.iter().take(6);
     let mut scenes = vec![
         ["scene", "episodes"].into_iter().chain(columns().map(|metric| metric.title)).map(str::to_owned).collect(),
     ];

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use furnmove_eval::EpisodeSet;
 use furnmove_files::{create_folder, write_atomic};
-use furnmove_render::{Camera, to_image, top_view};
+use furnmove_render::{to_image, top_view};
 use furnmove_senses::shots;
 use serde_json::json;
 
@@ -26,11 +26,12 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     let set = EpisodeSet::sample(rooms::load_playable(&args.scenes)?, 1, common.seed());
     let (scene, start) = (&set.scenes[0], set.episodes[0].start);
-    let camera = Camera::new([scene]);
-    let [first, second] = shots(0, &start).map(|shot| to_image(&camera.frame(&shot)));
+    let device = common.device.open()?;
+    let renderer = device.engine.renderer(&set.scenes[..1]);
+    let [first, second] = shots(0, &start).map(|shot| renderer.frame(shot).map(|frame| to_image(&frame)));
     let pictures = [
-        ("agent0.png", first),
-        ("agent1.png", second),
+        ("agent0.png", first?),
+        ("agent1.png", second?),
         ("top.png", top_view(scene, start.agents, start.tv, start.goal)),
     ];
 
