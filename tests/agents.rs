@@ -7,7 +7,7 @@ use burn::prelude::*;
 use furnmove_eval::{EpisodeSet, Played, play};
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_policy::weights::to_host;
-use furnmove_policy::{Channel, Choice, Dice, Memory, Policy, Recall, matrix};
+use furnmove_policy::{Channel, Choice, Memory, Policy, Recall, matrix};
 use furnmove_render::{Camera, Shot};
 use furnmove_scene::builtin::Split;
 use furnmove_senses::shots;
@@ -49,7 +49,7 @@ fn two_separately_held_agents_act_exactly_as_the_batched_evaluator() {
     let pixels =
         |shot: Shot| matrix::<Flex>(camera.render_for_network(&[shot], layout), layout.values_per_frame(), &device);
     for (episode, expected) in set.episodes.iter().zip(batched.into_inner().unwrap()) {
-        let dice = Dice::new(SEED, episode.scene as u64);
+        let dice = set.dice(episode, SEED);
         let mut agents = [0, 1].map(|agent| {
             let policy: Policy<Flex> = checkpoint.to_policy(&device).unwrap();
             let (memory, recall) = (policy.blank_memory(1, &device), Recall { agent, last: None });

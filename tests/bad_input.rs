@@ -10,7 +10,7 @@ fn scenes_and_configs() {
     desk.write("empty/notes.txt", "");
     desk.write("typo.toml", "[rollout]\nwrolds = 4\n");
     desk.write("syntax.toml", "seed = 1\nsteps = = 2\n");
-    desk.write("range.toml", "ppo.discount = 1.5\n");
+    desk.write("range.toml", "[rollout]\nsteps = 0\n");
     for (arguments, expected) in [
         ("eval --policy random --scenes cut.json", &["cut.json", "line"][..]),
         ("eval --policy random --scenes deep.json", &["deep.json"]),
@@ -19,7 +19,9 @@ fn scenes_and_configs() {
         ("eval --policy random --episodes 0", &["--episodes"]),
         ("train --out run --config typo.toml", &["typo.toml", "line 2", "did you mean `rollout.worlds`"]),
         ("train --out run --config syntax.toml", &["syntax.toml", "line 2"]),
-        ("train --out run --config range.toml", &["range.toml", "ppo.discount", "between 0 and 1"]),
+        ("train --out run --config range.toml --steps 9", &["range.toml: line 2: rollout.steps", "between 1 and"]),
+        ("train --out run --steps 1.5", &["--steps"]),
+        ("render --out run --scenes builtin:val", &["builtin:validation"]),
         ("train --out run --minutes nan", &["--minutes"]),
         (
             "train --out run --set rooms.fill_to=0 --set init=fixtures/run-v1/checkpoint.safetensors",
@@ -50,6 +52,7 @@ fn traces_and_starts() {
     for (from, to, cause) in [
         ("study_physics", "FloorPlan999_physics", "no such scene"),
         ("\"x\": -0.5", "\"x\": -50", "study_physics.1: agent_locations[1]: x = -50"),
+        ("\"2\"", "\"0\"", "\"0\" is listed twice"),
         ("359.9999", "45", "not a multiple of 90"),
         ("\"2\"", "\"../2\"", "letters, digits"),
         ("\"z\": 1.25", "\"z\": \"far\"", "study_physics.0.lifted_object_location.z"),

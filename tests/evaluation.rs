@@ -74,13 +74,17 @@ fn the_references_starts_are_played_as_given() {
         (&json!(true), &json!(0), &json!(1.0))
     );
     desk.refuse("eval --policy random --episodes 1 --out results", &["results", "not empty"]);
+
+    desk.write("apart.json", desk.text("fixtures/starts.json").replace("-0.5", "3.0"));
+    let [_, stderr] = desk.succeed("eval --policy random --scenes fixtures/scene-v1.json --starts apart.json");
+    assert!(stderr.contains("does not hold the TV") && stderr.contains("study 1"), "{stderr}");
 }
 
 #[test]
 fn saved_starts_play_the_same_again() {
     let desk = Desk::new();
-    let floor = "eval --policy coordinated-random --scenes fixtures/scene-v1.json";
-    let sampled = desk.json(&format!("{floor} --episodes 30 --out first"));
+    let floor = "eval --policy coordinated-random";
+    let sampled = desk.json(&format!("{floor} --episodes 60 --out first"));
     assert_eq!(desk.json(&format!("{floor} --starts first/starts.json"))["per_scene"], sampled["per_scene"]);
 }
 

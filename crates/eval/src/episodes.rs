@@ -1,6 +1,8 @@
+use furnmove_policy::Dice;
 use furnmove_scene::{Occupancy, Scene};
 use furnmove_sim::{Arena, Poses};
 use furnmove_task::random::{Purpose, stream};
+use rand::RngExt;
 use rayon::prelude::*;
 
 #[derive(Clone, Debug)]
@@ -41,6 +43,14 @@ impl EpisodeSet {
             episodes,
             redrawn: redrawn.into_iter().sum(),
         }
+    }
+
+    /// An episode's dice follow from its room and label, not from its place in the set, so saved
+    /// starts play the same again in any order.
+    pub fn dice(&self, episode: &Episode, seed: u64) -> Dice {
+        let name: Vec<_> =
+            self.scenes[episode.scene].fingerprint().bytes().chain(episode.label.bytes()).map(u64::from).collect();
+        Dice::new(stream(seed, Purpose::SharedChoice, &name).random(), 0)
     }
 
     /// As in the reference, a given start makes the agents' cells free and the TV's pose allowed.

@@ -90,7 +90,7 @@ pub fn play(
             room: set.room(episode),
             world: World::new(episode.start),
             trail: Trail::default(),
-            dice: Dice::new(seed, index as u64),
+            dice: set.dice(episode, seed),
             index,
             steps: Vec::new(),
         };

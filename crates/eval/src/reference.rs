@@ -1,5 +1,6 @@
 //! The files of the task's reference implementation: its starts, and its result for one episode.
 
+use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,7 +9,8 @@ use furnmove_scene::{Origin, Pose, Scene};
 use furnmove_sim::Poses;
 use furnmove_task::{AGENTS, Action, CELL_METRES, Heading};
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use crate::{Episode, EpisodeSet, Played, Step, md_spl};
@@ -23,7 +25,34 @@ const AGENT_Y: f64 = 0.901;
 const TV_Y: f64 = 1.3;
 
 /// By scene, then by episode.
-type StartsFile = IndexMap<String, IndexMap<String, Start>>;
+type StartsFile = Listing<Listing<Start>>;
+
+/// A JSON object in its own order. An ordinary map would drop a repeated key's first entry unnoticed.
+struct Listing<T>(IndexMap<String, T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Listing<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(IndexMap::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Listing<T> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object of starts, by scene and then by episode")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some(key) = entries.next_key::<String>()? {
+            if self.0.contains_key(&key) {
+                return Err(de::Error::custom(format!("{key:?} is listed twice")));
+            }
+            self.0.insert(key, entries.next_value()?);
+        }
+        Ok(self)
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 struct Start {
@@ -104,7 +133,7 @@ pub fn read_starts(path: &Path, scenes: &[Scene]) -> Result<EpisodeSet> {
 
 fn to_episodes(file: StartsFile, scenes: &[Scene]) -> Result<EpisodeSet> {
     let mut set = EpisodeSet { scenes: Vec::new(), episodes: Vec::new(), redrawn: 0 };
-    for (name, starts) in file {
+    for (name, Listing(starts)) in file.0 {
         let named = |name: &str| scenes.iter().find(|scene| scene.name == name);
         let scene = named(&name).or_else(|| named(name.strip_suffix(SCENE_SUFFIX)?));
         let scene = scene
@@ -131,7 +160,7 @@ fn reference_name(scene: &Scene) -> String {
 
 /// The set as a starts file.
 pub fn starts_json(set: &EpisodeSet) -> Value {
-    let mut file = StartsFile::new();
+    let mut file: IndexMap<_, IndexMap<_, _>> = IndexMap::new();
     for episode in &set.episodes {
         let scene = &set.scenes[episode.scene];
         file.entry(reference_name(scene))

@@ -46,7 +46,7 @@ struct Common {
     #[arg(long, global = true)]
     json: bool,
     /// Fixes every random choice [default: 0]
-    #[arg(long, global = true)]
+    #[arg(long, global = true, value_parser = clap::value_parser!(u64).range(..1 << 63))]
     seed: Option<u64>,
     /// CPU threads [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]

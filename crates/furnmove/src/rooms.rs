@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use furnmove_files::has_extension;
 use furnmove_scene::builtin::Split;
 use furnmove_scene::{Scene, load_scenes};
 use furnmove_sim::Arena;
@@ -16,6 +17,14 @@ pub const TOO_TIGHT: &str = "no valid start: the room is too tight for the TV, t
 pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scene)>> {
     let path_of = |split: Split| PathBuf::from(format!("builtin:{}", split.name()));
     let files: Vec<_> = paths.iter().filter(|path| !Split::ALL.map(path_of).contains(path)).cloned().collect();
+    for file in &files {
+        ensure!(!file.to_string_lossy().starts_with("builtin:"), "{}: expected one of: {SCENES_HELP}", file.display());
+        ensure!(
+            !has_extension(file, "npy"),
+            "{}: not a scene; convert it with `furnmove scene import`",
+            file.display()
+        );
+    }
     let mut scenes = load_scenes(&files)?;
     for split in Split::ALL {
         if paths.contains(&path_of(split)) || (paths.is_empty() && split == Split::Validation) {

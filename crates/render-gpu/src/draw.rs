@@ -91,7 +91,7 @@ fn cast_ray(targets: &Targets, shot: usize, row: usize, col: usize) -> u32 {
                     paint = u32::cast_from(targets.paints[brick]);
                     let side_enter = select(sideways, z_enter, x_enter);
                     let front_enter = select(sideways, x_enter, z_enter);
-                    let shadow = 1.0 - FLOOR_SHADOW * f32::min(f32::max(1.0 - (EYE_HEIGHT + enter * ray.y), 0.0), 1.0);
+                    let shadow = 1.0 - FLOOR_SHADOW * clamp(1.0 - (EYE_HEIGHT + enter * ray.y), 0.0, 1.0);
                     if side_enter > f32::max(y_enter, front_enter) {
                         light = SIDE_LIGHT * shadow;
                     } else if y_enter > front_enter {

@@ -60,7 +60,7 @@ impl Camera {
     }
 }
 
-pub const BLANK_FRAME: Frame = [[[0; SIDE]; SIDE]; CHANNELS];
+pub static BLANK_FRAME: Frame = [[[0; SIDE]; SIDE]; CHANNELS];
 
 pub fn to_image(frame: &Frame) -> image::RgbImage {
     image::RgbImage::from_fn(SIDE as u32, SIDE as u32, |x, y| {

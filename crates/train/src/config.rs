@@ -141,7 +141,10 @@ impl Config {
             [("imitation", imitation.epochs, imitation.minibatches), ("ppo", ppo.epochs, ppo.minibatches)]
         {
             within(&format!("{phase}.epochs"), epochs, 1..=100)?;
-            within(&format!("{phase}.minibatches"), minibatches, 1..=rollout.worlds)?;
+            ensure!(
+                (1..=rollout.worlds).contains(&minibatches),
+                "{phase}.minibatches: {minibatches} is not between 1 and rollout.worlds"
+            );
         }
         within("loss.cordial_episodes", loss.cordial_episodes, 1..=LARGEST)?;
         within("log.validation_steps", self.log.validation_steps, 1..=LARGEST)?;
@@ -158,7 +161,7 @@ impl Config {
             ("optimizer.learning_rate", &optimizer.learning_rate, 0.0..=1.0),
         ];
         for (key, schedule, range) in schedules {
-            ensure!(schedule.is_ordered(), "{key}: a schedule needs at least one point, and rising steps");
+            ensure!(schedule.is_ordered(), "{key}: a schedule needs at least one point, each at a later step");
             schedule.values().into_iter().try_for_each(|value| within(key, value, range.clone()))?;
         }
         let numbers = [

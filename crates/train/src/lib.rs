@@ -23,6 +23,6 @@ pub use config::Config;
 pub use loss::{cordial_loss, joint_probabilities};
 pub use plan::cordial_weight;
 pub use rooms::TrainingRooms;
-pub use run::{CHECKPOINT_FILE, Progress, Run};
+pub use run::{Progress, Run, checkpoint_file};
 pub use stats::{Report, Stats};
 pub use trainer::{Beginning, Learner, Snapshot, Trainer};

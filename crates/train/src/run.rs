@@ -14,9 +14,9 @@ use furnmove_policy::weights::Weights;
 use crate::log::{Log, METRICS_FILE};
 use crate::{Beginning, Config, Learner, Report, Snapshot, Stats, TrainingRooms};
 
-pub const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
+const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
 /// All that resuming needs. The other files follow from it, so it is written first.
-const STATE_FILE: &str = "state.safetensors";
+pub(crate) const STATE_FILE: &str = "state.safetensors";
 const CONFIG_FILE: &str = "config.toml";
 const LOCK_FILE: &str = ".lock";
 
@@ -152,8 +152,13 @@ impl<'a> Run<'a> {
     }
 }
 
+/// A run's folder stands for its checkpoint.
+pub fn checkpoint_file(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(CHECKPOINT_FILE) } else { path.to_path_buf() }
+}
+
 fn load_first_weights(config: &Config) -> Result<Checkpoint> {
-    let checkpoint = Checkpoint::load(Path::new(&config.init)).context("init")?;
+    let checkpoint = Checkpoint::load(&checkpoint_file(Path::new(&config.init))).context("init")?;
     let differences = config.differences(&Config { policy: checkpoint.policy.clone(), ..config.clone() })?;
     ensure!(differences.is_empty(), "init: {} holds another network ({})", config.init, differences.join("; "));
     Ok(checkpoint)
@@ -169,7 +174,7 @@ fn lock(folder: &Path) -> Result<File> {
 }
 
 fn check_same_run(stored: &Training, config: &Config, given_scenes: &[String]) -> Result<()> {
-    let mut differences = config.differences(&Config::from_toml(&stored.config).context("the stored config")?)?;
+    let mut differences = config.differences(&Config::from_toml(&stored.config)?)?;
     if stored.given_scenes != given_scenes {
         differences.push("--scenes names other rooms".to_owned());
     }

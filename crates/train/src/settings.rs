@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use furnmove_files::{InFile, closest, read_text};
+use furnmove_files::{closest, read_text};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -19,31 +19,28 @@ impl Config {
     pub fn resolve(file: Option<&Path>, overrides: &[String]) -> Result<Self> {
         let mut settings = Settings::defaults()?;
         if let Some(file) = file {
-            settings.apply_toml(&read_text(file)?).in_file(file)?;
+            settings.apply_toml(&read_text(file)?, &file.display().to_string())?;
         }
         for assignment in overrides {
-            settings.apply_override(assignment).with_context(|| format!("--set {assignment}"))?;
+            settings.apply_override(assignment)?;
         }
-        // Limits that tie keys together can only be checked once every layer is in.
+        // Limits that tie keys together can only be checked once every layer is in. Their messages name the keys.
         let config = settings.to_config()?;
-        let origin = |error: &anyhow::Error| {
-            let sets_the_key = |assignment: &&String| {
-                assignment.split('=').next().is_some_and(|key| error.to_string().contains(key.trim()))
-            };
-            match (overrides.iter().rfind(sets_the_key), file) {
-                (Some(assignment), _) => format!("--set {assignment}"),
-                (None, Some(file)) => file.display().to_string(),
-                (None, None) => "the config".to_owned(),
+        config.check().map_err(|error| {
+            let message = error.to_string();
+            let is_named = |key: &str| message.split([' ', ':', ';', '(', ')']).any(|word| word == key);
+            match settings.origins.iter().rfind(|(key, _)| is_named(key)) {
+                Some((_, origin)) => error.context(origin.clone()),
+                None => error,
             }
-        };
-        config.check().map_err(|error| anyhow!("{}: {error}", origin(&error)))?;
+        })?;
         Ok(config)
     }
 
-    /// Keys that the text lacks get their defaults.
+    /// Reads a stored config. Keys that it lacks get their defaults.
     pub fn from_toml(text: &str) -> Result<Self> {
         let mut settings = Settings::defaults()?;
-        settings.apply_toml(text)?;
+        settings.apply_toml(text, "the stored config")?;
         settings.to_config()
     }
 
@@ -64,47 +61,55 @@ impl Config {
     }
 }
 
-struct Settings(Table);
+struct Settings {
+    table: Table,
+    /// Each key that was set, and where, in order.
+    origins: Vec<(String, String)>,
+}
 
 impl Settings {
     fn defaults() -> Result<Self> {
-        Ok(Self(DEFAULTS.parse()?))
+        Ok(Self { table: DEFAULTS.parse()?, origins: Vec::new() })
     }
 
     fn to_config(&self) -> Result<Config> {
-        Value::Table(self.0.clone()).try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.message()))
+        Value::Table(self.table.clone()).try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.message()))
     }
 
-    fn apply_toml(&mut self, text: &str) -> Result<()> {
-        let mut table: Table = text.parse()?;
+    fn apply_toml(&mut self, text: &str, source: &str) -> Result<()> {
+        let mut table: Table = text.parse().context(source.to_owned())?;
         if let Some(version) = table.remove(VERSION_KEY) {
             let known = version.as_integer().is_some_and(|version| (1..=FORMAT_VERSION).contains(&version));
-            ensure!(known, "{VERSION_KEY}: this release reads configs up to version {FORMAT_VERSION}, not {version}");
+            ensure!(
+                known,
+                "{source}: {VERSION_KEY}: this release reads configs up to version {FORMAT_VERSION}, not {version}"
+            );
         }
         for (key, value) in leaves(&table) {
-            self.set(&key, value).with_context(|| format!("line {}", line_of(text, &key).unwrap_or(1)))?;
+            self.set(&key, value, format!("{source}: line {}", line_of(text, &key).unwrap_or(1)))?;
         }
         Ok(())
     }
 
     fn apply_override(&mut self, assignment: &str) -> Result<()> {
-        let (key, text) = assignment.split_once('=').context("expected KEY=VALUE")?;
+        let origin = format!("--set {assignment}");
+        let (key, text) = assignment.split_once('=').with_context(|| format!("{origin}: expected KEY=VALUE"))?;
         let (key, text) = (key.trim(), text.trim());
         // Shells eat quotes, so text may come bare.
         let wants_text = self.entry(key).is_some_and(|current| current.is_str());
         let parsed = text.parse::<Value>().ok().filter(|value| value.is_str() || !wants_text);
-        self.set(key, parsed.unwrap_or_else(|| Value::String(text.to_owned())))
+        self.set(key, parsed.unwrap_or_else(|| Value::String(text.to_owned())), origin)
     }
 
     fn entry(&mut self, key: &str) -> Option<&mut Value> {
         match key.split_once('.') {
-            Some((section, name)) => self.0.get_mut(section)?.get_mut(name),
-            None => self.0.get_mut(key).filter(|value| !value.is_table()),
+            Some((section, name)) => self.table.get_mut(section)?.get_mut(name),
+            None => self.table.get_mut(key).filter(|value| !value.is_table()),
         }
     }
 
-    fn set(&mut self, key: &str, value: Value) -> Result<()> {
-        let Some(entry) = self.entry(key) else { bail!("unknown key `{key}`; {}", self.suggestion(key)) };
+    fn set(&mut self, key: &str, value: Value, origin: String) -> Result<()> {
+        let Some(entry) = self.entry(key) else { bail!("{origin}: unknown key `{key}`; {}", self.suggestion(key)) };
         *entry = match value {
             // `1e6` is a float to TOML.
             Value::Float(number) if entry.is_integer() && number.fract() == 0.0 && number.abs() < 9e15 => {
@@ -112,11 +117,13 @@ impl Settings {
             }
             other => other,
         };
-        self.to_config().map(drop).context(key.to_owned())
+        self.to_config().with_context(|| format!("{origin}: {key}"))?;
+        self.origins.push((key.to_owned(), origin));
+        Ok(())
     }
 
     fn suggestion(&self, typo: &str) -> String {
-        let keys: Vec<_> = leaves(&self.0).into_iter().map(|(key, _)| key).collect();
+        let keys: Vec<_> = leaves(&self.table).into_iter().map(|(key, _)| key).collect();
         let name = |key: &'_ str| key.rsplit('.').next().unwrap_or_default().to_owned();
         let names: Vec<_> = keys.iter().map(|key| name(key)).collect();
         // Find the name first and the section second: a right name in the wrong section is common.
@@ -190,7 +197,8 @@ mod tests {
             ("ppo.clip=nan", "ppo.clip: NaN is not between"),
             ("policy.head=synk", "unknown variant `synk`"),
             ("policy.patch=5", "does not divide 84"),
-            ("loss.imitation=[[5,1],[5,0]]", "rising steps"),
+            ("loss.imitation=[[5,1],[5,0]]", "a later step"),
+            ("rollout.worlds=1", "--set rollout.worlds=1: ppo.minibatches: 2 is not between 1 and rollout.worlds"),
             ("seed", "expected KEY=VALUE"),
         ] {
             let message = with(&[assignment]).unwrap_err();
@@ -201,7 +209,7 @@ mod tests {
     #[test]
     fn a_file_error_names_the_line() {
         let message = format!("{:#}", Config::from_toml("seed = 1\n\n[ppo]\nclip = 0.1\ndiscont = 0.9\n").unwrap_err());
-        assert_eq!(message, "line 5: unknown key `ppo.discont`; did you mean `ppo.discount`?");
+        assert_eq!(message, "the stored config: line 5: unknown key `ppo.discont`; did you mean `ppo.discount`?");
     }
 
     #[test]

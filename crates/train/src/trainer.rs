@@ -18,6 +18,7 @@ use rayon::prelude::*;
 use crate::model::Model;
 use crate::optimizer::{Optimizer, Stride};
 use crate::plan::Plan;
+use crate::run::STATE_FILE;
 use crate::shard::{Gradient, Round, Shard};
 use crate::worlds::{EPISODE_SUCCESS, STEP_REWARD, Worlds};
 use crate::{Config, Stats, TrainingRooms};
@@ -76,7 +77,7 @@ impl<'a, P: Platform> Trainer<'a, P> {
         let mut optimizer = Optimizer::new(&config.optimizer, weights::parameters(&model), P::USES_THREADS);
         let mut counters = Counters::default();
         if let Beginning::Resume(state) = beginning {
-            optimizer.restore(&state.weights).context("the run's saved state")?;
+            optimizer.restore(&state.weights).context(STATE_FILE)?;
             model = weights::with_parameters(model, optimizer.current());
             counters = state.training.counters;
         }

@@ -7,9 +7,10 @@ use furnmove_eval::{Contestant, EpisodeSet, Floor, Interval, METRICS, Played, Sc
 use furnmove_files::{InFile, create_folder, write_atomic};
 use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
+use furnmove_sim::holding::can_hold;
 use furnmove_task::camera::RENDERER_VERSION;
 use furnmove_task::{AGENTS, Coordination, TASK};
-use furnmove_train::Config;
+use furnmove_train::{Config, checkpoint_file};
 use serde_json::{Map, Value, json};
 
 use crate::device::DeviceChoice;
@@ -77,6 +78,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
         )?,
         None => EpisodeSet::sample(rooms::load_playable(&args.scenes)?, args.episodes as usize, seed),
     };
+    warn_of_empty_hands(&set);
     let entry = match (&args.checkpoint, args.policy) {
         (Some(path), _) => checkpoint_entry(path, &set, args.mute, common.device)?,
         (None, floor) => floor_entry(floor.context("give --checkpoint or --policy")?, common.device)?,
@@ -133,6 +135,18 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     Ok(Answer::new(format!("{heading}\n\n{}", scores_text(&overall, &per_scene)), result.into()))
 }
 
+/// Given starts are not filtered, but one like this is more likely a slip than a wish.
+fn warn_of_empty_hands(set: &EpisodeSet) {
+    let mut odd = set
+        .episodes
+        .iter()
+        .filter(|episode| !episode.start.agents.iter().all(|agent| can_hold(episode.start.tv, agent.cell)));
+    if let Some(first) = odd.next() {
+        let (scene, others) = (&set.scenes[first.scene].name, odd.count());
+        eprintln!("warning: an agent does not hold the TV in the start {scene} {}, and in {others} more", first.label);
+    }
+}
+
 fn floor_entry(choice: FloorChoice, device: DeviceChoice) -> Result<Entry> {
     // A floor needs no device, but asking for an absent one is still a mistake.
     if matches!(device, DeviceChoice::Vulkan | DeviceChoice::Cuda) {
@@ -155,11 +169,10 @@ fn floor_entry(choice: FloorChoice, device: DeviceChoice) -> Result<Entry> {
 }
 
 fn checkpoint_entry(path: &Path, set: &EpisodeSet, mute: bool, device: DeviceChoice) -> Result<Entry> {
-    let path = if path.is_dir() { path.join(furnmove_train::CHECKPOINT_FILE) } else { path.to_path_buf() };
+    let path = checkpoint_file(path);
     let checkpoint = Checkpoint::load(&path)?;
     let Checkpoint { policy, training, .. } = &checkpoint;
-    let coordination =
-        Config::from_toml(&training.config).context("the stored config").in_file(&path)?.rollout.coordination;
+    let coordination = Config::from_toml(&training.config).in_file(&path)?.rollout.coordination;
     let device = device.open()?;
     let channel = if mute { Channel::Muted } else { Channel::of(policy) };
     let contestant = device.engine.contestant(&checkpoint, &set.scenes, channel).in_file(&path)?;

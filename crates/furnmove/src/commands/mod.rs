@@ -9,5 +9,5 @@ use std::time::Duration;
 
 fn parse_duration(text: &str, unit_seconds: f64) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|units: f64| Duration::try_from_secs_f64(unit_seconds * units).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number above 0")
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a length of time above 0")
 }

@@ -80,6 +80,9 @@ fn import(paths: &[PathBuf], assets: Option<&Path>, out: &Path) -> Result<Vec<Pa
             "{}: exists and is not a scene; choose another --out",
             target.display()
         );
+        if scene.solids.iter().all(|solid| ["Floor", "Wall", "Unlisted"].contains(&solid.kind.as_str())) {
+            eprintln!("warning: {}: no objects were found in or near the room", source.display());
+        }
         if StartSampler::new(&scene.occupancy).is_none() {
             eprintln!("warning: {}: {TOO_TIGHT}", source.display());
         }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use furnmove_eval::{EpisodeSet, Scores, play};
+use furnmove_files::InFile;
 use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_train::{Config, Report, Run, TrainingRooms};
@@ -39,9 +40,9 @@ pub struct Args {
     /// Stop this invocation after so many minutes
     #[arg(long, value_name = "M", value_parser = |text: &str| super::parse_duration(text, 60.0))]
     minutes: Option<Duration>,
-    /// The run's total of joint steps, rounded up to a whole rollout
-    #[arg(long, value_name = "N")]
-    steps: Option<String>,
+    /// Stop with the rollout that brings the run's total to this many joint steps
+    #[arg(long, value_name = "N", value_parser = parse_steps)]
+    steps: Option<u64>,
     /// The run's folder
     #[arg(long, value_name = "DIR", required_unless_present = "print_config")]
     out: Option<PathBuf>,
@@ -50,10 +51,16 @@ pub struct Args {
     print_config: bool,
 }
 
+/// Also as `2e6` or `2_000_000`.
+fn parse_steps(text: &str) -> Result<u64, &'static str> {
+    let steps =
+        text.replace('_', "").parse().ok().filter(|steps: &f64| steps.fract() == 0.0 && (1.0..=1e18).contains(steps));
+    steps.map(|steps| steps as u64).ok_or("expected a whole number from 1 to 1e18")
+}
+
 pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     let began = Instant::now();
-    let flags =
-        [common.seed.map(|seed| format!("seed={seed}")), args.steps.as_ref().map(|steps| format!("steps={steps}"))];
+    let flags = [common.seed.map(|seed| format!("seed={seed}")), args.steps.map(|steps| format!("steps={steps}"))];
     let overrides: Vec<_> = args.overrides.iter().cloned().chain(flags.into_iter().flatten()).collect();
     let config = Config::resolve(args.config.as_deref(), &overrides)?;
     let Some(out) = args.out.as_ref().filter(|_| !args.print_config) else {
@@ -65,7 +72,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     let rooms =
         given.map_or_else(|| TrainingRooms::built_in(&config), |arenas| Ok(TrainingRooms::given(arenas, &config)))?;
     let run = Run::open(out, &config, &rooms)?;
-    let mut learner = device.engine.learner(&config, &rooms, run.beginning())?;
+    let mut learner = device.engine.learner(&config, &rooms, run.beginning()).in_file(out)?;
     let first = learner.counters();
     match first.steps {
         0 => eprintln!("training on {} rooms into {}", rooms.count(), out.display()),
