@@ -28,9 +28,8 @@ impl DeviceChoice {
         let device = match self {
             Self::Cpu => cpu(),
             Self::Cuda => gpu::cuda().context("--device cuda")?,
-            Self::Vulkan => gpu::vulkan(true).context("--device vulkan")?,
-            // A Vulkan driver that runs on the CPU is far slower than our own CPU code.
-            Self::Auto => gpu::cuda().or_else(|_| gpu::vulkan(false)).unwrap_or_else(|_| cpu()),
+            Self::Vulkan => gpu::vulkan().context("--device vulkan")?,
+            Self::Auto => gpu::best().unwrap_or_else(cpu),
         };
         eprintln!("device: {} ({})", device.kind, device.name);
         if device.kind != "cpu" {
@@ -52,7 +51,21 @@ mod gpu {
         furnmove_gpu::cuda().map(|(engine, name)| Device { engine, kind: "cuda", name })
     }
 
-    pub fn vulkan(allow_software: bool) -> Result<Device> {
+    pub fn vulkan() -> Result<Device> {
+        open_vulkan(true)
+    }
+
+    /// A real GPU, if one works. A Vulkan driver that runs on the CPU is far slower than our own CPU code.
+    pub fn best() -> Option<Device> {
+        let explain = |error: &anyhow::Error| {
+            if !error.is::<furnmove_gpu::Absent>() {
+                eprintln!("warning: passing over a GPU: {error:#}");
+            }
+        };
+        cuda().inspect_err(explain).or_else(|_| open_vulkan(false).inspect_err(explain)).ok()
+    }
+
+    fn open_vulkan(allow_software: bool) -> Result<Device> {
         furnmove_gpu::vulkan(allow_software).map(|(engine, name)| Device { engine, kind: "vulkan", name })
     }
 }
@@ -65,7 +78,11 @@ mod gpu {
         anyhow::bail!("this program was built without the `gpu` feature")
     }
 
-    pub fn vulkan(_allow_software: bool) -> Result<Device> {
+    pub fn vulkan() -> Result<Device> {
         cuda()
+    }
+
+    pub fn best() -> Option<Device> {
+        None
     }
 }

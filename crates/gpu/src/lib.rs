@@ -5,6 +5,7 @@
 
 use anyhow::Result;
 use furnmove_engine::Engine;
+pub use furnmove_render_gpu::Absent;
 
 /// The engine, and the device's name.
 pub fn vulkan(allow_software: bool) -> Result<(Box<dyn Engine>, String)> {

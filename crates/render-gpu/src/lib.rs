@@ -16,7 +16,7 @@ use furnmove_render::packed::{GROUPS_PER_SHOT, Packed};
 use furnmove_render::{Camera, Shot};
 use furnmove_senses::Platform;
 use furnmove_task::camera::FrameLayout;
-pub use probe::{cuda, vulkan};
+pub use probe::{Absent, cuda, vulkan};
 
 use crate::cull::{BRICKS_PER_WORD, TILES};
 use crate::draw::TargetsLaunch;

@@ -1,5 +1,6 @@
 //! Finds devices. CubeCL panics on a missing driver, so everything is checked before it is asked.
 
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Once;
 
@@ -12,6 +13,16 @@ use cudarc::driver::result as driver;
 use wgpu::DeviceType;
 
 use crate::{Cube, Gpu};
+
+/// Marks the error for a device that is not there, as opposed to one that cannot be used.
+#[derive(Debug)]
+pub struct Absent(&'static str);
+
+impl fmt::Display for Absent {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "no {} device was found", self.0)
+    }
+}
 
 /// The best Vulkan device. Software ones, such as lavapipe, count only if allowed.
 pub fn vulkan(allow_software: bool) -> Result<Gpu<WgpuRuntime>> {
@@ -32,7 +43,8 @@ pub fn vulkan(allow_software: bool) -> Result<Gpu<WgpuRuntime>> {
         .find_map(|(kind, device)| {
             Some((adapters.iter().find(|adapter| adapter.device_type == kind)?.name.clone(), device))
         })
-        .context("no Vulkan device was found; install your GPU's Vulkan driver, or Mesa's (mesa-vulkan-drivers)")?;
+        .context("install your GPU's Vulkan driver, or Mesa's (mesa-vulkan-drivers)")
+        .context(Absent("Vulkan"))?;
 
     // A device can be set up only once in a process.
     static SET_UP: Once = Once::new();
@@ -46,9 +58,9 @@ pub fn cuda() -> Result<Gpu<CudaRuntime>> {
     // SAFETY: these only open NVIDIA's libraries, as any use of CUDA would.
     let (has_driver, has_compiler) =
         unsafe { (cudarc::driver::sys::is_culib_present(), cudarc::nvrtc::sys::is_culib_present()) };
-    ensure!(has_driver, "no CUDA device was found: NVIDIA's driver (libcuda) is not installed");
+    has_driver.then_some(()).context("NVIDIA's driver (libcuda) is not installed").context(Absent("CUDA"))?;
     let name = driver::init().and_then(|()| driver::device::get(0)).and_then(driver::device::get_name);
-    let name = name.map_err(|error| anyhow!("no CUDA device was found: {:?}", error.0))?;
+    let name = name.map_err(|error| anyhow!("{:?}", error.0)).context(Absent("CUDA"))?;
     ensure!(has_compiler, "{name} needs the CUDA toolkit's NVRTC library; add its folder to LD_LIBRARY_PATH");
     let has_headers =
         cubecl::cuda::install::cuda_path().is_some_and(|toolkit| toolkit.join("include/cuda_runtime.h").exists());
