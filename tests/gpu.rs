@@ -28,6 +28,8 @@ fn trains_and_evaluates_like_the_cpu(device: &str) {
         }
     }
 
+    assert!(number(&desk.json(&format!("bench {TINY} --seconds 0.01 --device {device}"))["frames_per_second"]) > 0.0);
+
     // A run moves between devices.
     assert!(number(&desk.json(&format!("train {options} --device cpu --out {device}"))["resumed_from"]) >= 200.0);
     let evaluation = |on: &str| {

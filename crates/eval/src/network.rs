@@ -43,7 +43,7 @@ impl<P: Platform> Contestant for Network<P> {
     }
 
     fn batch_size(&self) -> usize {
-        if P::USES_THREADS { 64 } else { 1024 }
+        if P::USES_THREADS { 64 } else { self.senses.largest_batch() }
     }
 
     fn uses_threads(&self) -> bool {

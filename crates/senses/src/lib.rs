@@ -90,6 +90,11 @@ impl<P: Platform> Senses<P> {
         self.observation
     }
 
+    /// The most worlds to observe at once, where there is a choice. Vulkan promises buffers of 128 MiB only.
+    pub fn largest_batch(&self) -> usize {
+        (96 << 20) / (AGENTS * self.observation.values() * size_of::<f32>())
+    }
+
     /// `[2 × sights, values]`, with each world's two agents next to each other.
     pub fn observe(&self, sights: &[&Sight]) -> Tensor<P::Backend, 2> {
         let (shots, cells) = unpack(sights);

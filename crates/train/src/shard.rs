@@ -164,7 +164,7 @@ impl<'a, P: Platform> Shard<'a, P> {
     fn glance_term(&mut self, round: &Round<'_, 'a, P>, tracked: &Model<Tracked<P>>, count: usize) -> Term<Tracked<P>> {
         let (sights, targets) = glances(round.arenas, round.senses.observation(), count, &mut self.glance_stream);
         // On the CPU, small batches of frames stay in the cache.
-        let batches = sights.chunks(if P::USES_THREADS { 32 } else { count });
+        let batches = sights.chunks(if P::USES_THREADS { 32 } else { round.senses.largest_batch() });
         let encode = |sights: &[Sight]| {
             tracked.policy.encode(Tensor::from_inner(round.senses.observe(&sights.iter().collect::<Vec<_>>())))
         };

@@ -20,6 +20,8 @@ use crate::rooms::SCENES_HELP;
 use crate::{Common, rooms};
 
 const SIM_WORLDS: u64 = 256;
+/// Their frames fit the 128 MiB buffer that Vulkan promises.
+const RENDERED_STARTS: usize = 512;
 
 /// Measure the simulator, the renderer and the trainer
 #[derive(clap::Args)]
@@ -108,7 +110,7 @@ fn simulate(arenas: &[Arena], seed: u64, duration: Duration) -> Result<f64> {
 
 /// Whole frames of sampled starts: as bytes on the CPU, and into a tensor on a GPU.
 fn render(device: &Device, arenas: &[Arena], seed: u64, duration: Duration) -> Result<f64> {
-    let set = EpisodeSet::sample(arenas.to_vec(), 1024, seed);
+    let set = EpisodeSet::sample(arenas.to_vec(), RENDERED_STARTS, seed);
     let shots: Vec<Shot> = set.episodes.iter().flat_map(|episode| shots(episode.scene, &episode.start)).collect();
     let count = shots.len() as u64;
     if device.kind == "cpu" {
