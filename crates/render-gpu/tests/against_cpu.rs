@@ -64,7 +64,7 @@ fn compare_frames(gpu: &impl Platform) {
 fn vulkan_agrees_with_the_cpu() {
     match furnmove_render_gpu::vulkan(true) {
         Ok(gpu) => compare(&gpu),
-        Err(error) => needs::skip("vulkan", error),
+        Err(error) => needs::skip("vulkan", format!("{error:#}")),
     }
 }
 
@@ -72,6 +72,6 @@ fn vulkan_agrees_with_the_cpu() {
 fn cuda_agrees_with_the_cpu() {
     match furnmove_render_gpu::cuda() {
         Ok(gpu) => compare(&gpu),
-        Err(error) => needs::skip("cuda", error),
+        Err(error) => needs::skip("cuda", format!("{error:#}")),
     }
 }

@@ -89,6 +89,10 @@ impl<'a> StagePool<'a> {
         Self { arenas, seed, solo_cost, window, oldest: 0, built: Mutex::default() }
     }
 
+    pub fn arenas(&self) -> &'a [Arena] {
+        self.arenas
+    }
+
     /// Slides the window so that it begins at `oldest`. A dropped stage lives until its last episode ends.
     pub fn advance_to(&mut self, oldest: u64) {
         self.oldest = oldest;

@@ -132,7 +132,6 @@ impl Config {
         within("rooms.fill_to", self.rooms.fill_to, 0..=100_000)?;
         within("rollout.worlds", rollout.worlds, 1..=65_536)?;
         within("rollout.steps", rollout.steps, 1..=256)?;
-
         within("teacher.solo_cost", teacher.solo_cost, 1..=8)?;
         within("teacher.stages", teacher.stages, 1..=65_536)?;
         within("teacher.cache_mib", teacher.cache_mib, 1..=1 << 20)?;

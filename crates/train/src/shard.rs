@@ -9,7 +9,6 @@ use furnmove_policy::weights::{as_matrix, to_host};
 use furnmove_policy::{Channel, Choice, Deliberation, Memory, Odds, Policy, Recall, matrix};
 use furnmove_product::{Dense, Product};
 use furnmove_senses::{Platform, Senses, Sight};
-use furnmove_sim::Arena;
 use furnmove_task::random::Stream;
 use furnmove_teacher::StagePool;
 use furnmove_teacher::targets::CRITIC_FACTS;
@@ -34,7 +33,6 @@ pub(crate) struct Round<'r, 'a, P: Platform> {
     pub plan: Plan,
     pub senses: &'r Senses<P>,
     pub pool: &'r StagePool<'a>,
-    pub arenas: &'a [Arena],
 }
 
 pub(crate) struct Shard<'a, P: Platform> {
@@ -162,7 +160,8 @@ impl<'a, P: Platform> Shard<'a, P> {
     }
 
     fn glance_term(&mut self, round: &Round<'_, 'a, P>, tracked: &Model<Tracked<P>>, count: usize) -> Term<Tracked<P>> {
-        let (sights, targets) = glances(round.arenas, round.senses.observation(), count, &mut self.glance_stream);
+        let (sights, targets) =
+            glances(round.pool.arenas(), round.senses.observation(), count, &mut self.glance_stream);
         // On the CPU, small batches of frames stay in the cache.
         let batches = sights.chunks(if P::USES_THREADS { 32 } else { round.senses.largest_batch() });
         let encode = |sights: &[Sight]| {

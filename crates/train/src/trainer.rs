@@ -7,7 +7,6 @@ use furnmove_policy::checkpoint::{Checkpoint, Counters};
 use furnmove_policy::weights::{self, Weights};
 use furnmove_render::Camera;
 use furnmove_senses::{Platform, Senses};
-use furnmove_sim::Arena;
 use furnmove_task::AGENTS;
 use furnmove_task::random::{Purpose, stream};
 use furnmove_teacher::StagePool;
@@ -54,7 +53,6 @@ pub enum Beginning<'c> {
 pub struct Trainer<'a, P: Platform> {
     config: &'a Config,
     senses: Senses<P>,
-    arenas: &'a [Arena],
     pool: StagePool<'a>,
     shards: Vec<Shard<'a, P>>,
     learning: Learning<P>,
@@ -105,23 +103,16 @@ impl<'a, P: Platform> Trainer<'a, P> {
         };
         let shards = (0..count).map(shard).collect();
         let senses = Senses::new(platform, Camera::new(rooms.arenas.iter().map(|arena| &arena.scene)), observation);
-        Ok(Self {
-            config,
-            senses,
-            arenas: &rooms.arenas,
-            pool,
-            shards,
-            learning: Learning { model, optimizer, counters },
-        })
+        Ok(Self { config, senses, pool, shards, learning: Learning { model, optimizer, counters } })
     }
 }
 
 impl<P: Platform> Learner for Trainer<'_, P> {
     fn advance(&mut self) -> Result<Stats> {
-        let Self { config, senses, arenas, pool, shards, learning } = self;
+        let Self { config, senses, pool, shards, learning } = self;
         let plan = Plan::new(config, learning.counters);
         pool.advance_to(learning.counters.steps / config.teacher.steps_per_stage);
-        let round = Round { config, plan, senses, pool, arenas };
+        let round = Round { config, plan, senses, pool };
         let mut stats = Stats::default();
 
         if plan.learns_while_acting() {
