@@ -1,0 +1,88 @@
+//! What a command answers. Nothing reaches stdout until it has succeeded.
+
+use std::fmt;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+pub struct Answer {
+    pub text: String,
+    /// `None` if the text is machine-readable already.
+    pub json: Option<Value>,
+    pub exit_code: ExitCode,
+}
+
+impl Answer {
+    pub fn new(text: String, json: Value) -> Self {
+        Self { text, json: Some(json), exit_code: ExitCode::SUCCESS }
+    }
+
+    pub fn verbatim(text: String) -> Self {
+        Self { text, json: None, exit_code: ExitCode::SUCCESS }
+    }
+
+    pub fn with_exit_code(self, code: u8) -> Self {
+        Self { exit_code: ExitCode::from(code), ..self }
+    }
+
+    fn print(self, as_json: bool) -> Result<ExitCode> {
+        let text = self.json.filter(|_| as_json).map_or(self.text, |json| json.to_string());
+        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+            // A reader such as `head` may have had enough.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(error).context(Failure("cannot print the result"))
+            }
+            _ => Ok(self.exit_code),
+        }
+    }
+}
+
+/// Marks an error that is not the input's fault.
+#[derive(Debug)]
+pub struct Failure(pub &'static str);
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.0)
+    }
+}
+
+/// The first column is aligned left and the others right.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).enumerate();
+        cells
+            .map(
+                |(column, (cell, &width))| {
+                    if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
+                },
+            )
+            .collect::<String>()
+            + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Prints a command's answer or its error. Bad input is exit 2, and a [`Failure`] is 1.
+pub fn finish(answer: Result<Answer>, as_json: bool) -> ExitCode {
+    answer.and_then(|answer| answer.print(as_json)).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(if error.is::<Failure>() { 1 } else { 2 })
+    })
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text, 1.0)
+}
+
+pub fn parse_duration(text: &str, unit_seconds: f64) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|units: f64| Duration::try_from_secs_f64(unit_seconds * units).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a length of time above 0")
+}

@@ -1,0 +1,62 @@
+//! The `furnplan` program: arguments, printing and exit codes.
+
+mod commands;
+mod input;
+mod limits;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use furnmove_console::{Answer, finish};
+
+use crate::commands::{simulate, solve, validate};
+
+// Grounding makes millions of small lists.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const EXAMPLES: &str = "\
+Examples:
+  furnplan solve domain.pddl problem.pddl --plan-file plan.txt
+  furnplan solve domain.pddl problem.pddl --optimal --time-limit 60
+  furnplan validate domain.pddl problem.pddl plan.txt
+
+Exit codes: 0 solved or valid, 1 invalid or failed while running, 2 bad input, 10 proved unsolvable, 11 gave up.";
+
+/// A planner and validator for PDDL and multi-agent PDDL.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as one JSON object
+    #[arg(long, global = true, help_heading = "Common options")]
+    json: bool,
+    /// Fixes every random choice, such as the order in which equally good steps are tried
+    #[arg(long, global = true, default_value_t = 0, help_heading = "Common options")]
+    seed: u64,
+    /// Accepted as furnmove accepts it. A search uses one thread
+    #[arg(long, global = true, value_name = "N", hide = true)]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Solve(solve::Args),
+    Validate(validate::Args),
+    Simulate(simulate::Args),
+}
+
+fn run(cli: &Cli) -> Result<Answer> {
+    match &cli.command {
+        Command::Solve(args) => solve::run(args, cli.seed),
+        Command::Validate(args) => validate::run(args),
+        Command::Simulate(args) => simulate::run(args),
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    finish(run(&cli), cli.json)
+}

@@ -1,0 +1,22 @@
+//! PDDL and MA-PDDL: from text to a checked [`Task`], which can validate plans as it is or be grounded for search.
+
+mod budget;
+pub mod factored;
+pub mod ground;
+mod lifted;
+pub mod model;
+pub mod numeric;
+mod parse;
+mod plan;
+mod print;
+mod rows;
+mod sexpr;
+mod source;
+
+pub use budget::{Budget, Stop};
+pub use lifted::{Fault, FaultKind, Reading, State, Unmet, Verdict, simulate, validate};
+pub use model::Task;
+pub use parse::check_domain;
+pub use plan::{Plan, Step};
+pub use rows::Rows;
+pub use source::{Error, ErrorKind, Source};

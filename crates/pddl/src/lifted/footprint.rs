@@ -1,0 +1,144 @@
+//! VAL's rule for steps that run together: none changes what another reads, or undoes what it does.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Changes;
+use super::evaluate::Evaluator;
+use crate::model::{Action, Effect, Formula, GroundAtom, GroundFluent, ObjectId, binding};
+use crate::numeric::Arithmetic;
+use crate::{Step, Stop};
+
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Thing {
+    Atom(GroundAtom),
+    Fluent(GroundFluent),
+}
+
+/// Steps can share a thing if they use it in the same way, unless that is [`Use::Sets`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Use {
+    Reads,
+    Adds,
+    Deletes,
+    Increases,
+    Sets,
+}
+
+impl Use {
+    fn verb(self) -> &'static str {
+        ["needs", "adds", "deletes", "changes", "sets"][self as usize]
+    }
+}
+
+/// What the steps so far of one timestamp use: for each way, the first step.
+#[derive(Default)]
+pub struct Footprints<'p>(FxHashMap<Thing, Vec<(Use, &'p Step)>>);
+
+impl<'p> Footprints<'p> {
+    /// Says how the step interferes with an earlier one, if it does.
+    pub fn add(
+        &mut self,
+        evaluator: &mut Evaluator,
+        step: &'p Step,
+        action: &Action,
+        binding: &mut [ObjectId],
+        changes: &Changes,
+    ) -> Result<Option<String>, Stop> {
+        let mut uses: Vec<_> = evaluator.reads(action, binding)?.into_iter().map(|thing| (thing, Use::Reads)).collect();
+        uses.extend(changes.adds.iter().map(|atom| (Thing::Atom(atom.clone()), Use::Adds)));
+        uses.extend(changes.deletes.iter().map(|atom| (Thing::Atom(atom.clone()), Use::Deletes)));
+        uses.extend(changes.updates.iter().map(|(fluent, by, _)| {
+            let commutes = matches!(by, Some(Arithmetic::Add | Arithmetic::Subtract));
+            (Thing::Fluent(fluent.clone()), if commutes { Use::Increases } else { Use::Sets })
+        }));
+        uses.sort_unstable();
+        for (thing, own) in &uses {
+            let mut earlier = self.0.get(thing).into_iter().flatten();
+            if let Some((other, other_step)) = earlier.find(|(other, _)| other != own || *own == Use::Sets) {
+                let thing = match thing {
+                    Thing::Atom(atom) => evaluator.task.atom_text(atom),
+                    Thing::Fluent(fluent) => evaluator.task.fluent_text(fluent),
+                };
+                return Ok(Some(format!(
+                    "it {} {thing}, which {other_step} {} at the same time",
+                    own.verb(),
+                    other.verb()
+                )));
+            }
+        }
+        for (thing, own) in uses {
+            let known = self.0.entry(thing).or_default();
+            if known.iter().all(|&(other, _)| other != own) {
+                known.push((own, step));
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[derive(Default)]
+struct Reads {
+    things: FxHashSet<Thing>,
+    /// Derived atoms whose rules are still to be read.
+    derived: Vec<GroundAtom>,
+}
+
+impl Evaluator<'_> {
+    /// Everything that the precondition, the effects' conditions and their amounts mention.
+    fn reads(&mut self, action: &Action, arguments: &mut [ObjectId]) -> Result<FxHashSet<Thing>, Stop> {
+        let mut reads = Reads::default();
+        self.read_formula(&action.precondition, arguments, &mut reads)?;
+        self.read_effects(&action.effects, arguments, &mut reads)?;
+        while let Some(atom) = reads.derived.pop() {
+            for rule in self.task.rules.iter().filter(|rule| rule.head == atom.symbol) {
+                self.read_formula(&rule.body, &mut binding(&atom.arguments, rule.slots), &mut reads)?;
+            }
+        }
+        Ok(reads.things)
+    }
+
+    fn read_effects(&mut self, effects: &[Effect], binding: &mut [ObjectId], reads: &mut Reads) -> Result<(), Stop> {
+        for effect in effects {
+            match effect {
+                Effect::Add(_) | Effect::Delete(_) => {}
+                Effect::Update(update) => {
+                    update.amount.visit(&mut |fluent| reads.things.extend([Thing::Fluent(fluent.bind(binding))]));
+                }
+                Effect::When(condition, effects) => {
+                    self.read_formula(condition, binding, reads)?;
+                    self.read_effects(effects, binding, reads)?;
+                }
+                Effect::Forall(variables, effects) => {
+                    self.any(variables, None, binding, &mut |this, binding| {
+                        this.read_effects(effects, binding, reads).map(|()| false)
+                    })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_formula(&mut self, formula: &Formula, binding: &mut [ObjectId], reads: &mut Reads) -> Result<(), Stop> {
+        match formula {
+            Formula::Atom(atom) => {
+                let atom = atom.bind(binding);
+                if reads.things.insert(Thing::Atom(atom.clone())) && self.task.predicates[atom.symbol].stratum.is_some()
+                {
+                    reads.derived.push(atom);
+                }
+            }
+            Formula::Test(test) => test.visit(&mut |fluent| reads.things.extend([Thing::Fluent(fluent.bind(binding))])),
+            Formula::Not(inner) => self.read_formula(inner, binding, reads)?,
+            Formula::Forall(variables, body) | Formula::Exists(variables, body) => {
+                self.any(variables, None, binding, &mut |this, binding| {
+                    this.read_formula(body, binding, reads).map(|()| false)
+                })?;
+            }
+            _ => {
+                let mut parts = formula.junction(true).into_iter().flat_map(|(_, parts)| parts);
+                parts.try_for_each(|(part, _)| self.read_formula(part, binding, reads))?;
+            }
+        }
+        Ok(())
+    }
+}

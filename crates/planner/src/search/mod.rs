@@ -1,0 +1,33 @@
+//! Search algorithms. They know operators and states, and no names.
+
+pub mod best_first;
+pub mod greedy;
+mod lookahead;
+pub mod novelty;
+pub mod open;
+pub mod polish;
+mod registry;
+
+use furnplan_pddl::ground::{GroundTask, OperatorId};
+use furnplan_pddl::{Budget, Stop};
+
+use crate::State;
+
+pub type Path = Vec<OperatorId>;
+/// Sees every state that is expanded.
+pub type OnExpand<'w> = &'w mut dyn FnMut(&GroundTask, &State);
+
+/// Counts a search's work, and ends it when the budget is spent.
+pub struct Effort<'e, 'w> {
+    pub budget: &'e Budget,
+    pub expanded: u64,
+    pub on_expand: Option<OnExpand<'w>>,
+}
+
+impl Effort<'_, '_> {
+    fn expand(&mut self, task: &GroundTask, state: &State) -> Result<(), Stop> {
+        self.expanded += 1;
+        self.on_expand.iter_mut().for_each(|watch| watch(task, state));
+        self.budget.check()
+    }
+}

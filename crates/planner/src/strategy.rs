@@ -1,0 +1,93 @@
+//! Which searches each mode runs, and in what order.
+
+use furnplan_pddl::Stop;
+use furnplan_pddl::ground::GroundTask;
+
+use crate::relax::{Ff, Graph, LmCut};
+use crate::search::best_first::{BestFirst, Blind, is_cheaper};
+use crate::search::polish::{drop_needless_steps, search_neighbourhood};
+use crate::search::{Effort, Path, greedy};
+use crate::{Mode, Space};
+
+/// Anytime search's weights on FF, before it turns to A*.
+const WEIGHTS: [f64; 4] = [5.0, 3.0, 2.0, 1.5];
+const FIRST_NEIGHBOURHOOD: usize = 256;
+const ANYTIME_NEIGHBOURHOOD: usize = 1 << 14;
+
+/// The cheapest plan so far.
+struct Best<'b> {
+    space: &'b Space<'b>,
+    plan: Path,
+    cost: f64,
+    on_plan: &'b mut dyn FnMut(&Path),
+}
+
+impl Best<'_> {
+    /// Whether the plan is the new best.
+    fn offer(&mut self, plan: Path) -> bool {
+        let cost = self.space.cost(&plan);
+        let is_better = is_cheaper(cost, self.cost);
+        if is_better {
+            (self.on_plan)(&plan);
+            (self.plan, self.cost) = (plan, cost);
+        }
+        is_better
+    }
+
+    /// Searches ever larger neighbourhoods of the plan, up to this many states.
+    fn polish(&mut self, largest: usize, effort: &Effort) -> Result<(), Stop> {
+        let mut size = FIRST_NEIGHBOURHOOD;
+        while size <= largest {
+            let plan = search_neighbourhood(self.space, &self.plan, size, effort.budget)?;
+            if !self.offer(drop_needless_steps(self.space, plan, effort.budget)) {
+                size *= 4;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Hands `on_plan` ever cheaper plans. Returns whether it has proved that no other, or no cheaper one, exists.
+pub fn run(
+    task: &GroundTask,
+    mode: Mode,
+    seed: u64,
+    effort: &mut Effort,
+    on_plan: &mut dyn FnMut(&Path),
+) -> Result<bool, Stop> {
+    let space = Space::new(task);
+    let graph = Graph::new(&space, effort.budget)?;
+    let mut best = Best { space: &space, plan: Path::new(), cost: f64::INFINITY, on_plan };
+    let can_gain = task.costs_can_be_negative();
+
+    if mode != Mode::Optimal || can_gain {
+        let Some(plan) = greedy::search(&graph, seed, effort)? else { return Ok(true) };
+        best.offer(drop_needless_steps(&space, plan, effort.budget));
+    }
+    match mode {
+        Mode::First => return Ok(false),
+        Mode::Polished(_) if can_gain => return Ok(false),
+        Mode::Polished(states) => return best.polish(states, effort).map(|()| false),
+        // No bound holds, so only having seen every way proves a plan the best.
+        _ if can_gain => {
+            let mut search = BestFirst::weighted(&space, Blind, 0.0);
+            while let Some(plan) = search.next_plan(f64::INFINITY, effort)? {
+                best.offer(plan);
+            }
+            return Ok(true);
+        }
+        Mode::Anytime => {
+            for weight in WEIGHTS {
+                best.polish(ANYTIME_NEIGHBOURHOOD, effort)?;
+                let mut search = BestFirst::weighted(&space, Ff::counting_costs(&graph), weight);
+                let Some(plan) = search.next_plan(best.cost, effort)? else { return Ok(true) };
+                best.offer(drop_needless_steps(&space, plan, effort.budget));
+            }
+        }
+        Mode::Optimal => {}
+    }
+    if let Some(plan) = BestFirst::a_star(&space, LmCut::new(&graph)).next_plan(best.cost, effort)? {
+        best.offer(plan);
+    }
+    Ok(true)
+}
