@@ -46,6 +46,9 @@ enum Command {
     Solve(solve::Args),
     Validate(validate::Args),
     Simulate(simulate::Args),
+    #[cfg(feature = "copilot")]
+    #[command(flatten)]
+    Copilot(commands::copilot::Command),
 }
 
 fn run(cli: &Cli) -> Result<Answer> {
@@ -53,6 +56,8 @@ fn run(cli: &Cli) -> Result<Answer> {
         Command::Solve(args) => solve::run(args, cli.seed),
         Command::Validate(args) => validate::run(args),
         Command::Simulate(args) => simulate::run(args),
+        #[cfg(feature = "copilot")]
+        Command::Copilot(command) => commands::copilot::run(command, cli.seed),
     }
 }
 

@@ -1,3 +1,5 @@
+#[cfg(feature = "copilot")]
+pub mod copilot;
 pub mod simulate;
 pub mod solve;
 pub mod validate;

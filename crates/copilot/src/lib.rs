@@ -1,0 +1,1 @@
+//! Planning tools for language models, and an MCP server that offers them.

@@ -1,0 +1,1 @@
+//! Language models on planning tasks, with and without tools.
