@@ -1,0 +1,37 @@
+"""The FurnMove simulator: two agents, each with its own view, carry a TV to a goal.
+
+`ParallelEnv` is one world for PettingZoo, and `VectorEnv` a batch for Gymnasium. With PyTorch installed,
+`furnmove.policy` runs checkpoints and `furnmove.thor` carries them to AI2-THOR.
+
+`python -m furnmove` says how to get the programs `furnmove` and `furnplan`.
+"""
+
+import gymnasium
+
+from furnmove import _native
+from furnmove._native import Scene
+from furnmove.parallel import ParallelEnv
+from furnmove.scenes import generate_scenes, import_scenes, load_scenes
+from furnmove.vector import VectorEnv
+
+__version__ = _native.VERSION
+#: By index, as the reference implementation calls them.
+ACTION_NAMES = tuple(_native.ACTION_NAMES)
+RENDERER_VERSION = _native.RENDERER_VERSION
+#: PettingZoo's customary name.
+parallel_env = ParallelEnv
+
+gymnasium.register("furnmove/FurnMove-v0", vector_entry_point="furnmove:VectorEnv")
+
+__all__ = [
+    "ACTION_NAMES",
+    "RENDERER_VERSION",
+    "ParallelEnv",
+    "Scene",
+    "VectorEnv",
+    "__version__",
+    "generate_scenes",
+    "import_scenes",
+    "load_scenes",
+    "parallel_env",
+]
