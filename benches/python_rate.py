@@ -20,7 +20,9 @@ SCENES = "builtin:validation"
 
 def native_rate(program: str, threads: int, seconds: float) -> float:
     # Its training measurements are not wanted here, so they are made small.
-    small = ["--set", "rooms.fill_to=0", "--set", "rollout.steps=2"]
+    small = [
+        f"--set={each}" for each in ("rooms.fill_to=0", "rollout.worlds=16", "rollout.steps=2", "teacher.stages=1")
+    ]
     options = ["--device", "cpu", "--threads", str(threads), "--seconds", str(seconds), "--scenes", SCENES]
     result = subprocess.run([program, "bench", "--json", *options, *small], check=True, stdout=subprocess.PIPE)
     return float(json.loads(result.stdout)["frames_per_second"])
