@@ -1,5 +1,6 @@
 //! What earlier releases stored must keep opening. The fixtures are never regenerated.
 
+use furnmove_eval::Replay;
 use furnmove_policy::checkpoint::Checkpoint;
 
 use crate::program::{Desk, number, repository};
@@ -37,4 +38,26 @@ fn the_shipped_checkpoint_scores_as_its_card_says() {
     for key in ["success", "md_spl"] {
         assert!((number(&result[key]) - figures.next().unwrap()).abs() < 0.025, "{key}: {}", result[key]);
     }
+}
+
+#[test]
+fn a_version_1_result_is_ranked_and_verified() {
+    let desk = Desk::new();
+    let row = desk.json("report fixtures/result-v1")["leaderboards"][0]["entries"][0].take();
+    assert!(row["privileged"] == true && row["success"] == 1.0);
+    assert_eq!(desk.json("verify fixtures/result-v1 --scenes fixtures/scene-v1.json")["verified"], true);
+}
+
+#[test]
+fn a_version_1_replay_opens() {
+    let replay = Replay::load(&repository().join("tests/fixtures/v1.replay.json")).unwrap();
+    assert!(replay.is_success() && replay.scene.name == "study");
+    assert!(replay.steps.iter().all(|step| step.thoughts.speech.is_some() && step.thoughts.policy.is_some()));
+}
+
+/// Its agent is a shell script that speaks version 1 of the protocol, and always passes.
+#[test]
+fn a_version_1_submission_is_judged() {
+    let result = Desk::new().json("eval --submission fixtures/submission-v1.tar.gz --episodes 1");
+    assert!(result["failed_episodes"] == 0 && (number(&result["reward"]) + 5.0).abs() < 1e-9);
 }

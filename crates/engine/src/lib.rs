@@ -7,10 +7,11 @@ use std::array::from_fn;
 
 use anyhow::Result;
 use burn::prelude::*;
-use furnmove_eval::{Contestant, Network};
+use furnmove_eval::{Contestant, Network, Served};
 use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_policy::weights::to_host;
+use furnmove_protocol::Agent;
 use furnmove_render::{Camera, Shot};
 use furnmove_scene::Scene;
 use furnmove_senses::{Cpu, Platform};
@@ -75,4 +76,10 @@ impl<P: Platform> Engine for P {
 #[inline(never)]
 pub fn cpu() -> Box<dyn Engine> {
     Box::new(Cpu)
+}
+
+/// One agent of a checkpoint, for the agent protocol.
+#[inline(never)]
+pub fn cpu_agent(checkpoint: &Checkpoint) -> Result<Box<dyn Agent>> {
+    Ok(Box::new(Served::<<Cpu as Platform>::Backend>::new(checkpoint, Cpu.device())?))
 }

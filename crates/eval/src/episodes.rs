@@ -1,9 +1,13 @@
 use furnmove_policy::Dice;
-use furnmove_scene::{Occupancy, Scene};
+use furnmove_scene::{Scene, Solid};
 use furnmove_sim::{Arena, Poses};
 use furnmove_task::random::{Purpose, stream};
 use rand::RngExt;
 use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+
+/// The hash of the challenge's episodes: 1,000 in the built-in validation rooms, from seed 0.
+pub const STANDARD_EPISODES: &str = "6c76cc2e4f734f9ad121a9b8cb3ca681f76de0d0447d776a429ab44d83af270b";
 
 #[derive(Clone, Debug)]
 pub struct Episode {
@@ -12,8 +16,6 @@ pub struct Episode {
     /// Names the episode within its scene.
     pub label: String,
     pub start: Poses,
-    /// Whether the start was given, so that the room must be made to fit it.
-    pub is_forced: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -22,9 +24,14 @@ pub struct EpisodeSet {
     pub episodes: Vec<Episode>,
     /// Sampled starts that were already a success, or could not reach the goal.
     pub redrawn: u64,
+    fingerprints: Vec<String>,
 }
 
 impl EpisodeSet {
+    pub fn new(scenes: Vec<Scene>, episodes: Vec<Episode>, redrawn: u64) -> Self {
+        Self { fingerprints: scenes.iter().map(Scene::fingerprint).collect(), scenes, episodes, redrawn }
+    }
+
     /// Takes the rooms in turn, so that each gets its share. A larger `count` extends a smaller one.
     pub fn sample(arenas: Vec<Arena>, count: usize, seed: u64) -> Self {
         let draw = |index: usize| {
@@ -33,34 +40,63 @@ impl EpisodeSet {
             let sampled =
                 arena.sampler.draw(&arena.scene.occupancy, &mut stream(seed, Purpose::Start, &[index as u64]));
             (
-                Episode { scene, label: (index / arenas.len()).to_string(), start: sampled.start, is_forced: false },
+                Episode { scene, label: (index / arenas.len()).to_string(), start: sampled.start },
                 u64::from(sampled.redrawn),
             )
         };
         let (episodes, redrawn): (_, Vec<_>) = (0..count).into_par_iter().map(draw).unzip();
-        Self {
-            scenes: arenas.into_iter().map(|arena| arena.scene).collect(),
-            episodes,
-            redrawn: redrawn.into_iter().sum(),
-        }
+        Self::new(arenas.into_iter().map(|arena| arena.scene).collect(), episodes, redrawn.into_iter().sum())
     }
 
-    /// An episode's dice follow from its room and label, not from its place in the set, so saved
-    /// starts play the same again in any order.
-    pub fn dice(&self, episode: &Episode, seed: u64) -> Dice {
+    pub fn fingerprint(&self, scene: usize) -> &str {
+        &self.fingerprints[scene]
+    }
+
+    /// It follows from the episode's room and label, not from its place in the set, so saved starts play the
+    /// same again in any order. Starts are drawn from other streams.
+    pub fn shared_seed(&self, episode: &Episode, seed: u64) -> u64 {
         let name: Vec<_> =
-            self.scenes[episode.scene].fingerprint().bytes().chain(episode.label.bytes()).map(u64::from).collect();
-        Dice::new(stream(seed, Purpose::SharedChoice, &name).random(), 0)
+            self.fingerprint(episode.scene).bytes().chain(episode.label.bytes()).map(u64::from).collect();
+        stream(seed, Purpose::SharedChoice, &name).random()
     }
 
-    /// As in the reference, a given start makes the agents' cells free and the TV's pose allowed.
-    pub(crate) fn room(&self, episode: &Episode) -> Occupancy {
-        let mut room = self.scenes[episode.scene].occupancy.clone();
-        if episode.is_forced {
-            let Poses { agents, tv, .. } = episode.start;
-            agents.into_iter().for_each(|agent| room.agent_free.set(agent.cell, true));
-            room.object_allowed[tv.heading.index()].set(tv.cell, true);
-        }
-        room
+    pub fn dice(&self, episode: &Episode, seed: u64) -> Dice {
+        Dice::new(self.shared_seed(episode, seed), 0)
     }
+
+    /// The SHA-256 of what the episodes are: each room's grids and boxes, and each start. Names, order and
+    /// margins around the grids are left out, so saved starts hash as the sampled ones did.
+    pub fn hash(&self) -> String {
+        let rooms: Vec<_> = self.scenes.par_iter().map(hash_room).collect();
+        let hash_episode = |episode: &Episode| {
+            let (mut hash, Poses { agents, tv, goal }) = (Sha256::new_with_prefix(rooms[episode.scene]), episode.start);
+            for pose in agents.into_iter().chain([tv, goal]) {
+                absorb(&mut hash, self.scenes[episode.scene].origin.position(pose.cell));
+                hash.update([pose.heading.index() as u8]);
+            }
+            <[u8; 32]>::from(hash.finalize())
+        };
+        let mut episodes: Vec<_> = self.episodes.iter().map(hash_episode).collect();
+        episodes.sort_unstable();
+        format!("{:x}", Sha256::digest(episodes.as_flattened()))
+    }
+}
+
+fn hash_room(scene: &Scene) -> [u8; 32] {
+    let mut hash = Sha256::new();
+    for grid in [&scene.occupancy.agent_free].into_iter().chain(&scene.occupancy.object_allowed) {
+        hash.update((grid.count() as u64).to_le_bytes());
+        absorb(&mut hash, grid.cells().flat_map(|cell| scene.origin.position(cell)));
+    }
+    for Solid { bounds, color, material, .. } in &scene.solids {
+        absorb(&mut hash, bounds.min.into_iter().chain(bounds.max));
+        hash.update(color);
+        hash.update([*material as u8]);
+    }
+    hash.finalize().into()
+}
+
+/// As whole micrometres, so that the last bit of a sum makes no difference.
+fn absorb(hash: &mut Sha256, metres: impl IntoIterator<Item = f64>) {
+    metres.into_iter().for_each(|metres| hash.update(((metres * 1e6).round() as i64).to_le_bytes()));
 }

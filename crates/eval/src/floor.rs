@@ -1,8 +1,9 @@
 use anyhow::Result;
+use furnmove_replay::Thoughts;
 use furnmove_task::{Action, Coordination, Heading, JointAction, JointPolicy};
 use rand::RngExt;
 
-use crate::play::{Contestant, Game, Team};
+use crate::{Contestant, Decision, Game, Team};
 
 /// A policy that learned nothing: the score to beat.
 #[derive(Clone, Debug)]
@@ -27,13 +28,18 @@ impl Contestant for Floor {
     fn team(&self, _: usize) -> Box<dyn Team + '_> {
         Box::new(self)
     }
+
+    fn is_privileged(&self) -> bool {
+        self.pairs.iter().any(|pairs| *pairs != self.pairs[0])
+    }
 }
 
 impl Team for &Floor {
-    fn decide(&mut self, games: &mut [Game]) -> Result<Vec<(JointAction, JointPolicy)>> {
+    fn decide(&mut self, games: &mut [Game]) -> Result<Vec<Decision>> {
         let decide = |game: &mut Game| {
             let pairs = &self.pairs[game.world.poses().relative_heading().index()];
-            (pairs[game.dice.shared.random_range(0..pairs.len())], JointPolicy::uniform_over(pairs))
+            let thoughts = Thoughts { speech: None, policy: Some(Box::new(JointPolicy::uniform_over(pairs))) };
+            Decision::Act(pairs[game.dice.shared.random_range(0..pairs.len())], thoughts)
         };
         Ok(games.iter_mut().map(decide).collect())
     }

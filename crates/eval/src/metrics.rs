@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use furnmove_task::CELL_METRES;
 use furnmove_task::random::{Purpose, stream};
 use rand::RngExt;
+use serde_json::{Map, Value, json};
 
 use crate::Record;
 
@@ -67,6 +68,17 @@ impl Scores {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         records.iter().for_each(|record| groups.entry(record.scene).or_default().push(*record));
         groups.into_iter().map(|(scene, records)| (scene, Self::new(&records, seed))).collect()
+    }
+
+    /// The fields of a result, or of one of its scenes.
+    pub fn to_json(&self) -> Map<String, Value> {
+        let mut fields = Map::from_iter([("episodes".to_owned(), json!(self.episodes))]);
+        for (Metric { key, .. }, interval) in METRICS.into_iter().zip(self.intervals) {
+            fields.insert(key.to_owned(), json!(interval.map(|interval| interval.mean)));
+            fields.insert(format!("{key}_ci95"), json!(interval.map(|interval| interval.half_width)));
+            fields.insert(format!("{key}_room_ci95"), json!(interval.and_then(|interval| interval.over_rooms)));
+        }
+        fields
     }
 }
 

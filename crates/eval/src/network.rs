@@ -3,13 +3,16 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 use burn::prelude::*;
 use furnmove_policy::checkpoint::Checkpoint;
-use furnmove_policy::{Channel, Choice, Memory, Odds, Policy};
+use furnmove_policy::weights::to_host;
+use furnmove_policy::{Channel, Choice, Memory, Odds, Policy, to_level};
+use furnmove_protocol::{Message, Speech};
 use furnmove_render::Camera;
+use furnmove_replay::Thoughts;
 use furnmove_scene::Scene;
 use furnmove_senses::{Platform, Senses, Sight};
-use furnmove_task::{AGENTS, JointAction, JointPolicy, Observation};
+use furnmove_task::{AGENTS, Observation};
 
-use crate::play::{Contestant, Game, Team};
+use crate::{BATCH_SIZE, Contestant, Decision, Game, Team};
 
 /// A checkpoint, ready to play in some scenes.
 pub struct Network<P: Platform> {
@@ -18,6 +21,8 @@ pub struct Network<P: Platform> {
     senses: Senses<P>,
     observation: Observation,
     channel: Channel,
+    message_bits: u32,
+    is_privileged: bool,
     device: Device<P::Backend>,
 }
 
@@ -30,8 +35,17 @@ impl<P: Platform> Network<P> {
             senses: Senses::new(platform, Camera::new(scenes), observation),
             observation,
             channel,
+            message_bits: if checkpoint.policy.bits_per_step() == 0 { 0 } else { checkpoint.policy.message_bits },
+            is_privileged: checkpoint.policy.challenge_layout().is_err(),
             device,
         })
+    }
+
+    /// By world.
+    fn overhear(&self, sent: [Tensor<P::Backend, 2>; 2]) -> Result<Vec<[Speech; AGENTS]>> {
+        let [talks, replies] = sent.map(|rows| to_messages(rows, self.message_bits, self.channel));
+        let speeches: Vec<_> = talks?.into_iter().zip(replies?).map(|(talk, reply)| Speech { talk, reply }).collect();
+        Ok(speeches.as_chunks().0.to_vec())
     }
 }
 
@@ -39,15 +53,19 @@ impl<P: Platform> Contestant for Network<P> {
     fn team(&self, episodes: usize) -> Box<dyn Team + '_> {
         let policy = self.policy.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let memory = policy.blank_memory(AGENTS * episodes, &self.device);
-        Box::new(Agents { network: self, policy, memory, last_choices: vec![None; episodes] })
+        Box::new(Agents { network: self, policy, memory, last_components: vec![0; episodes] })
     }
 
     fn batch_size(&self) -> usize {
-        if P::USES_THREADS { 64 } else { self.senses.largest_batch() }
+        if P::USES_THREADS { BATCH_SIZE } else { self.senses.largest_batch() }
     }
 
     fn uses_threads(&self) -> bool {
         P::USES_THREADS
+    }
+
+    fn is_privileged(&self) -> bool {
+        self.is_privileged
     }
 }
 
@@ -55,30 +73,54 @@ struct Agents<'n, P: Platform> {
     network: &'n Network<P>,
     policy: Policy<P::Backend>,
     memory: Memory<P::Backend>,
-    last_choices: Vec<Option<Choice>>,
+    last_components: Vec<usize>,
 }
 
 impl<P: Platform> Team for Agents<'_, P> {
-    fn decide(&mut self, games: &mut [Game]) -> Result<Vec<(JointAction, JointPolicy)>> {
+    fn decide(&mut self, games: &mut [Game]) -> Result<Vec<Decision>> {
         let Network { senses, observation, channel, .. } = self.network;
         let sights: Vec<_> = games
             .iter()
             .map(|game| Sight::new(*observation, game.scene, &game.room, game.world.poses(), &game.trail))
             .collect();
         let observations = senses.observe(&sights.iter().collect::<Vec<_>>());
-        let recalls: Vec<_> = self.last_choices.iter().copied().flat_map(Choice::recalls).collect();
-        let (output, memory) = self.policy.deliberate(observations, &recalls, self.memory.clone(), *channel);
+        // An agent recalls what was done, which a person may have chosen in its place.
+        let last_choice = |(component, game): (&usize, &Game)| {
+            game.steps().last().map(|step| Choice { component: *component, actions: step.actions })
+        };
+        let recalls: Vec<_> =
+            self.last_components.iter().zip(&*games).map(last_choice).flat_map(Choice::recalls).collect();
+        let (output, memory, sent) =
+            self.policy.deliberate_aloud(observations, &recalls, self.memory.clone(), *channel);
         self.memory = memory;
 
         let odds = Odds::read(output.log_weights, output.log_rows)?;
-        let decide = |((odds, game), last): ((&Odds, &mut Game), &mut Option<Choice>)| {
-            (last.insert(odds.choose(&mut game.dice)).actions, odds.joint())
+        let is_overheard = *channel != Channel::Echo && games.iter().any(|game| game.is_watched);
+        let mut speeches = if is_overheard { self.network.overhear(sent)? } else { Vec::new() }.into_iter();
+        let decide = |((odds, game), last): ((&Odds, &mut Game), &mut usize)| {
+            let Choice { component, actions } = odds.choose(&mut game.dice);
+            *last = component;
+            Decision::Act(
+                actions,
+                Thoughts { speech: speeches.next().map(Box::new), policy: Some(Box::new(odds.joint())) },
+            )
         };
-        Ok(odds.iter().zip(games).zip(&mut self.last_choices).map(decide).collect())
+        Ok(odds.iter().zip(games).zip(&mut self.last_components).map(decide).collect())
     }
 
     fn keep(&mut self, games: &[usize]) {
         self.memory = self.memory.clone().of_worlds(games);
-        self.last_choices = games.iter().map(|&game| self.last_choices[game]).collect();
+        self.last_components = games.iter().map(|&game| self.last_components[game]).collect();
     }
+}
+
+/// Each row as the bits that the agent protocol carries.
+pub(crate) fn to_messages<B: Backend>(rows: Tensor<B, 2>, bits: u32, channel: Channel) -> Result<Vec<Message>> {
+    let [_, size] = rows.dims();
+    let message = |row: &[f32]| match channel {
+        Channel::Open => Message::from_numbers(row.iter().map(|&number| to_level(number, bits)), bits),
+        Channel::Muted => Message::zeros(size as u32 * bits),
+        Channel::Echo => Message::default(),
+    };
+    Ok(to_host(rows)?.chunks_exact(size).map(message).collect())
 }

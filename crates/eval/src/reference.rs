@@ -5,9 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use furnmove_files::{InFile, read_json};
+use furnmove_protocol::Fault;
 use furnmove_scene::{Origin, Pose, Scene};
 use furnmove_sim::Poses;
-use furnmove_task::{AGENTS, Action, CELL_METRES, Heading};
+use furnmove_task::{AGENTS, Action, CELL_METRES, Heading, JointAction};
 use indexmap::IndexMap;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -132,26 +133,26 @@ pub fn read_starts(path: &Path, scenes: &[Scene]) -> Result<EpisodeSet> {
 }
 
 fn to_episodes(file: StartsFile, scenes: &[Scene]) -> Result<EpisodeSet> {
-    let mut set = EpisodeSet { scenes: Vec::new(), episodes: Vec::new(), redrawn: 0 };
+    let (mut used, mut episodes) = (Vec::<Scene>::new(), Vec::new());
     for (name, Listing(starts)) in file.0 {
         let named = |name: &str| scenes.iter().find(|scene| scene.name == name);
         let scene = named(&name).or_else(|| named(name.strip_suffix(SCENE_SUFFIX)?));
         let scene = scene
             .with_context(|| format!("{name:?}: no such scene was given; import it and pass it with --scenes"))?
             .padded(MARGIN);
-        ensure!(set.scenes.iter().all(|earlier| earlier.name != scene.name), "{name:?}: the scene is listed twice");
+        ensure!(used.iter().all(|earlier| earlier.name != scene.name), "{name:?}: the scene is listed twice");
         for (label, start) in starts {
             // Labels become parts of file names.
             let is_plain = (1..=64).contains(&label.len())
                 && label.chars().all(|symbol| symbol.is_alphanumeric() || "-_".contains(symbol));
             ensure!(is_plain, "{name}: the episode's name {label:?} should be 1 to 64 letters, digits, '-' or '_'");
             let start = start.poses(&scene).with_context(|| format!("{name}.{label}"))?;
-            set.episodes.push(Episode { scene: set.scenes.len(), label, start, is_forced: true });
+            episodes.push(Episode { scene: used.len(), label, start });
         }
-        set.scenes.push(scene);
+        used.push(scene);
     }
-    ensure!(!set.episodes.is_empty(), "holds no starts");
-    Ok(set)
+    ensure!(!episodes.is_empty(), "holds no starts");
+    Ok(EpisodeSet::new(used, episodes, 0))
 }
 
 fn reference_name(scene: &Scene) -> String {
@@ -170,8 +171,36 @@ pub fn starts_json(set: &EpisodeSet) -> Value {
     json!(file)
 }
 
-/// The file name and content of an episode's result.
-pub fn episode_json(set: &EpisodeSet, Played { episode, steps, record }: &Played) -> (String, Value) {
+pub fn episode_file_name(set: &EpisodeSet, episode: &Episode) -> String {
+    format!("{}__{}.json", reference_name(&set.scenes[episode.scene]), episode.label)
+}
+
+/// Of an episode's result, what it takes to play it again.
+#[derive(Deserialize)]
+pub(crate) struct EpisodeFile {
+    pub reached_target: bool,
+    agent_action_info: [ActionInfo; AGENTS],
+    pub failure: Option<Fault>,
+}
+
+#[derive(Deserialize)]
+struct ActionInfo {
+    action_ind: Vec<usize>,
+}
+
+impl EpisodeFile {
+    pub fn actions(&self) -> Result<Vec<JointAction>> {
+        let [first, second] = self.agent_action_info.each_ref().map(|info| &info.action_ind);
+        ensure!(first.len() == second.len(), "agent_action_info: the agents took different numbers of actions");
+        let action = |&index: &usize| {
+            Action::ALL.get(index).copied().with_context(|| format!("agent_action_info: {index} is not an action"))
+        };
+        first.iter().zip(second).map(|(first, second)| Ok([action(first)?, action(second)?])).collect()
+    }
+}
+
+/// An episode's result.
+pub fn episode_json(set: &EpisodeSet, Played { episode, steps, record, fault, .. }: &Played) -> Value {
     let scene = &set.scenes[episode.scene];
     let mut init = json!(Start::new(scene.origin, &episode.start));
     (init["scene"], init["replication"]) = (json!(reference_name(scene)), json!(episode.label));
@@ -195,7 +224,7 @@ pub fn episode_json(set: &EpisodeSet, Played { episode, steps, record }: &Played
         steps.iter().filter(counted).for_each(|step| counts[step.actions[0].index()][step.actions[1].index()] += 1);
         counts
     };
-    let result = json!({
+    let mut result = json!({
         "reached_target": record.success,
         "spl_manhattan": md_spl(record.success, record.initial_distance, record.steps),
         "final_distance": CELL_METRES * f64::from(record.final_distance),
@@ -216,7 +245,10 @@ pub fn episode_json(set: &EpisodeSet, Played { episode, steps, record }: &Played
         "a1_talk_probs": [],
         "a1_reply_probs": [],
     });
-    (format!("{}__{}.json", reference_name(scene), episode.label), result)
+    if let Some(fault) = fault {
+        result["failure"] = json!(fault);
+    }
+    result
 }
 
 fn step_json(origin: Origin, before: &Poses, step: &Step, agent: usize) -> Value {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod device;
+mod entry;
 mod output;
 mod progress;
 mod rooms;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{bench, eval, render, replay, scene, train};
+use crate::commands::{agent, animate, bench, eval, render, replay, report, scene, submit, train, verify};
 use crate::device::DeviceChoice;
 use crate::output::{Answer, Failure};
 
@@ -26,6 +27,7 @@ Examples:
   furnmove eval --checkpoint runs/first/checkpoint.safetensors
   furnmove scene import ithor/ --out rooms
   furnmove eval --policy coordinated-random --scenes rooms --json
+  furnmove submit --checkpoint runs/first --out first.tar.gz
 
 Exit codes: 0 done, 1 failed while running, 2 bad input, 130 interrupted.";
 
@@ -66,6 +68,11 @@ impl Common {
 enum Command {
     Train(train::Args),
     Eval(eval::Args),
+    Submit(submit::Args),
+    Verify(verify::Args),
+    Report(report::Args),
+    Animate(animate::Args),
+    Agent(agent::Args),
     /// Import real rooms, or generate new ones
     #[command(subcommand)]
     Scene(scene::Command),
@@ -80,6 +87,11 @@ fn run(Cli { command, common }: &Cli) -> Result<Answer> {
     match command {
         Command::Train(args) => train::run(args, common),
         Command::Eval(args) => eval::run(args, common),
+        Command::Submit(args) => submit::run(args, common),
+        Command::Verify(args) => verify::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Animate(args) => animate::run(args),
+        Command::Agent(args) => agent::run(args),
         Command::Scene(command) => scene::run(command, common),
         Command::Render(args) => render::run(args, common),
         Command::Replay(args) => replay::run(args),

@@ -47,20 +47,33 @@ impl fmt::Display for Failure {
 
 /// The first column is aligned left and the others right.
 pub fn table(rows: &[Vec<String>]) -> String {
+    aligned_table(rows, |column| column == 0)
+}
+
+pub fn aligned_table(rows: &[Vec<String>], is_left: impl Fn(usize) -> bool) -> String {
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
     };
     let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let line = |row: &Vec<String>| {
         let cells = row.iter().zip(&widths).enumerate();
-        cells
-            .map(
-                |(column, (cell, &width))| {
-                    if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
-                },
-            )
-            .collect::<String>()
-            + "\n"
+        let line = cells
+            .map(|(column, (cell, &width))| {
+                let gap = if column == 0 { "" } else { "  " };
+                if is_left(column) { format!("{gap}{cell:width$}") } else { format!("{gap}{cell:>width$}") }
+            })
+            .collect::<String>();
+        format!("{}\n", line.trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// Text from a file or an agent, without what a terminal would obey.
+pub fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+pub fn name_episode_set(hash: &str) -> String {
+    let standard = if hash == furnmove_eval::STANDARD_EPISODES { " (the standard one)" } else { "" };
+    format!("episode set {}{standard}", plain(hash).chars().take(12).collect::<String>())
 }

@@ -3,7 +3,7 @@ use burn::prelude::*;
 use furnmove_product::{Dense, Product};
 
 use crate::config::FLOAT_BITS;
-use crate::{Init, PolicyConfig};
+use crate::{Init, PolicyConfig, matrix};
 
 /// Makes one round's message: a few numbers in [-1, 1], each rounded to one of `2^bits` levels.
 #[derive(Module, Debug)]
@@ -29,12 +29,31 @@ fn quantise<B: Backend>(message: Tensor<B, 2>, bits: u32) -> Tensor<B, 2> {
         0 => message * 0.0,
         FLOAT_BITS => message,
         _ => {
-            let half_range = ((1 << bits) - 1) as f32 / 2.0;
+            let half_range = half_range(bits);
             let fixed = message.clone().detach();
             let rounded = ((fixed.clone() + 1.0) * half_range).round() / half_range - 1.0;
             // The difference is exactly zero, so not even rounding error gets past the bit budget.
             rounded.detach() + (message - fixed)
         }
+    }
+}
+
+fn half_range(bits: u32) -> f32 {
+    ((1 << bits) - 1) as f32 / 2.0
+}
+
+/// A message's number as the `bits` bits that are sent: its level from the lowest up, or the float's own bits.
+pub fn to_level(number: f32, bits: u32) -> u32 {
+    if bits == FLOAT_BITS { number.to_bits() } else { ((number + 1.0) * half_range(bits)).round() as u32 }
+}
+
+/// The inverse of [`to_level`], for rows of `size`. It takes the speaker's own last steps, so it is exact.
+pub fn from_levels<B: Backend>(levels: &[u32], size: usize, bits: u32, device: &B::Device) -> Tensor<B, 2> {
+    let rows = |value: fn(u32) -> f32| matrix(levels.iter().copied().map(value).collect(), size, device);
+    match bits {
+        0 => rows(|_| 0.0),
+        FLOAT_BITS => rows(f32::from_bits),
+        _ => rows(|level| level as f32) / half_range(bits) - 1.0,
     }
 }
 
@@ -45,7 +64,18 @@ mod tests {
     use burn::backend::{Autodiff, Flex};
 
     use super::*;
-    use crate::matrix;
+
+    #[test]
+    fn levels_carry_a_message_exactly() {
+        let device = Default::default();
+        let ramp = matrix::<Flex>((-500..=500).map(|i| i as f32 / 500.0).collect(), 7, &device);
+        for bits in (0..=16).chain([FLOAT_BITS]) {
+            let sent: Vec<f32> = quantise(ramp.clone(), bits).to_data().iter().collect();
+            let levels: Vec<_> = sent.iter().map(|&number| to_level(number, bits)).collect();
+            assert!(levels.iter().all(|&level| u64::from(level) < 1 << bits));
+            assert!(from_levels::<Flex>(&levels, 7, bits, &device).to_data().iter::<f32>().eq(sent), "{bits}");
+        }
+    }
 
     #[test]
     fn a_number_takes_two_to_the_bits_values_and_passes_its_gradient() {

@@ -1,4 +1,4 @@
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use furnmove_task::camera::{FrameLayout, SIDE};
 use furnmove_task::{Maneuver, Observation};
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,15 @@ pub enum Head {
     MarginalNoComm,
 }
 
+impl Head {
+    /// Whether each agent can act from its own observation and the messages alone.
+    pub fn is_decentralised(self) -> bool {
+        match self {
+            Self::Sync | Self::Marginal | Self::MarginalNoComm => true,
+        }
+    }
+}
+
 impl PolicyConfig {
     pub fn check(&self) -> Result<()> {
         let observation = self.observation()?;
@@ -84,6 +93,15 @@ impl PolicyConfig {
             Sense::Vision => FrameLayout::new(self.pool, self.patch).map(Observation::Vision).with_context(|| {
                 format!("policy.pool × policy.patch: {} × {} does not divide {SIDE}", self.pool, self.patch)
             }),
+        }
+    }
+
+    /// How a network that keeps to the challenge's rules reads its frames, or which rule it breaks.
+    pub fn challenge_layout(&self) -> Result<FrameLayout> {
+        ensure!(self.head.is_decentralised(), "policy.head: a central head needs both agents' views in one place");
+        match self.observation()? {
+            Observation::Vision(layout) => Ok(layout),
+            Observation::Grid => bail!("policy.observation: this network reads the grid, and an agent gets only RGB"),
         }
     }
 

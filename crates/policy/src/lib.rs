@@ -14,6 +14,7 @@ mod odds;
 mod team;
 pub mod weights;
 
+pub use channel::{from_levels, to_level};
 pub use config::{Head, PolicyConfig, Sense};
 pub use layers::{Init, matrix};
 pub use network::{Memory, Policy, Recall, Reply, Talk};

@@ -69,14 +69,27 @@ impl<B: Product> Policy<B> {
         memory: Memory<B>,
         channel: Channel,
     ) -> (Deliberation<B>, Memory<B>) {
+        let (deliberation, memory, _) = self.deliberate_aloud(observations, recalls, memory, channel);
+        (deliberation, memory)
+    }
+
+    /// Also gives the talks and the replies, each `[2 × worlds, message size]`.
+    pub fn deliberate_aloud(
+        &self,
+        observations: Tensor<B, 2>,
+        recalls: &[Recall],
+        memory: Memory<B>,
+        channel: Channel,
+    ) -> (Deliberation<B>, Memory<B>, [Tensor<B, 2>; 2]) {
         let talk = self.talk(observations, recalls, memory);
-        let (percept, heard) = (talk.percept.clone(), channel.deliver(channel.send(talk.message.clone())));
+        let talks = channel.send(talk.message.clone());
+        let (percept, heard) = (talk.percept.clone(), channel.deliver(talks.clone()));
         let reply = self.reply(talk, heard);
 
         let (belief, replies) = (reply.belief.clone(), channel.send(reply.message.clone()));
         let [agents, size] = replies.dims();
         let log_weights = self.log_weights(replies.clone().reshape([agents / AGENTS, AGENTS * size]));
-        let (log_rows, memory) = self.decide(reply, channel.deliver(replies));
-        (Deliberation { log_weights, log_rows, percept, belief }, memory)
+        let (log_rows, memory) = self.decide(reply, channel.deliver(replies.clone()));
+        (Deliberation { log_weights, log_rows, percept, belief }, memory, [talks, replies])
     }
 }

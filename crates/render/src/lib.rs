@@ -60,6 +60,15 @@ impl Camera {
     }
 }
 
+/// Frames that were drawn earlier, exactly as [`Camera::render_for_network`] would have given them.
+pub fn pack_for_network(frames: &[Frame], layout: FrameLayout) -> Vec<f32> {
+    let (mut values, mut packer) = (vec![0.0; frames.len() * layout.values_per_frame()], Packer::new(layout));
+    for (values, frame) in values.chunks_exact_mut(layout.values_per_frame()).zip(frames) {
+        packer.pack(frame, values);
+    }
+    values
+}
+
 pub static BLANK_FRAME: Frame = [[[0; SIDE]; SIDE]; CHANNELS];
 
 pub fn to_image(frame: &Frame) -> image::RgbImage {

@@ -1,0 +1,143 @@
+use anyhow::Result;
+use furnmove_policy::Dice;
+use furnmove_protocol::Fault;
+use furnmove_replay::room_for;
+use furnmove_scene::Occupancy;
+use furnmove_sim::{Trail, World};
+use furnmove_task::{Coordination, MAX_STEPS};
+
+use crate::{Decision, Episode, EpisodeSet, Match, Replay, Step, Thoughts};
+
+/// An episode being played.
+pub struct Game {
+    pub scene: usize,
+    pub room: Occupancy,
+    pub coordination: Coordination,
+    pub world: World,
+    pub trail: Trail,
+    pub shared_seed: u64,
+    /// Made from the shared seed.
+    pub dice: Dice,
+    /// Whether the steps keep their thoughts.
+    pub is_watched: bool,
+    index: usize,
+    steps: Vec<Step>,
+    /// The invalid mass and the TVD of each step's joint policy.
+    measures: Vec<[f64; 2]>,
+    fault: Option<Fault>,
+}
+
+/// An episode's totals.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Record {
+    pub scene: usize,
+    pub success: bool,
+    pub steps: u16,
+    /// In cells.
+    pub initial_distance: u16,
+    pub final_distance: u16,
+    /// Over all steps and both agents.
+    pub reward: f64,
+    /// Means over the steps; `None` if the joint policy is not known, or the start was already a success.
+    pub invalid_mass: Option<f64>,
+    pub tvd: Option<f64>,
+}
+
+/// An episode in full, as far as it has come.
+pub struct Played<'p> {
+    /// The episode's place in the set.
+    pub index: usize,
+    pub episode: &'p Episode,
+    pub steps: &'p [Step],
+    pub fault: Option<&'p Fault>,
+    pub record: Record,
+}
+
+impl Game {
+    pub(crate) fn new(&Match { set, coordination, seed, is_watched, .. }: &Match, index: usize) -> Self {
+        let episode = &set.episodes[index];
+        let shared_seed = set.shared_seed(episode, seed);
+        Self {
+            scene: episode.scene,
+            room: room_for(&set.scenes[episode.scene], &episode.start),
+            coordination,
+            world: World::new(episode.start),
+            trail: Trail::default(),
+            shared_seed,
+            dice: Dice::new(shared_seed, 0),
+            is_watched,
+            index,
+            steps: Vec::new(),
+            measures: Vec::new(),
+            fault: None,
+        }
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.world.ending().is_some() || self.fault.is_some()
+    }
+
+    pub(crate) fn advance(&mut self, decision: Decision) -> Result<()> {
+        match decision {
+            Decision::Forfeit(fault) => self.fault = Some(fault),
+            Decision::Act(actions, thoughts) => {
+                if let Some(policy) = &thoughts.policy {
+                    let relative = self.world.poses().relative_heading();
+                    self.measures.push([policy.invalid_mass(self.coordination, relative), policy.tvd()]);
+                }
+                let outcome = self.world.step(&self.room, self.coordination, actions)?;
+                self.trail.record(&outcome, self.world.poses());
+                let thoughts = if self.is_watched { thoughts } else { Thoughts::default() };
+                self.steps.push(Step { actions, outcome, after: *self.world.poses(), thoughts });
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn played<'p>(&'p self, set: &'p EpisodeSet) -> Played<'p> {
+        let [invalid_mass, tvd] = [0, 1].map(|which| {
+            let total: f64 = self.measures.iter().map(|measures| measures[which]).sum();
+            (!self.measures.is_empty()).then(|| total / self.measures.len() as f64)
+        });
+        let played = Played::new(set, self.index, &self.steps, self.fault.as_ref());
+        Played { record: Record { invalid_mass, tvd, ..played.record }, ..played }
+    }
+}
+
+impl<'p> Played<'p> {
+    pub(crate) fn new(set: &'p EpisodeSet, index: usize, steps: &'p [Step], fault: Option<&'p Fault>) -> Self {
+        let episode = &set.episodes[index];
+        let end = steps.last().map_or(episode.start, |step| step.after);
+        let record = Record {
+            scene: episode.scene,
+            success: end.has_arrived(),
+            // Or giving up early would improve the mean length.
+            steps: if fault.is_some() { MAX_STEPS } else { steps.len() as u16 },
+            initial_distance: episode.start.distance(),
+            final_distance: end.distance(),
+            reward: steps.iter().flat_map(|step| step.outcome.exact_rewards()).sum(),
+            invalid_mass: None,
+            tvd: None,
+        };
+        Self { index, episode, steps, fault, record }
+    }
+
+    /// `policy` names who played.
+    pub fn to_replay(&self, of: &Match, policy: &str) -> Replay {
+        Replay {
+            policy: policy.to_owned(),
+            privileged: of.contestant.is_privileged(),
+            seed: of.seed,
+            coordination: of.coordination,
+            scene: of.set.scenes[self.episode.scene].clone(),
+            label: self.episode.label.clone(),
+            start: self.episode.start,
+            steps: self.steps.to_vec(),
+            fault: self.fault.cloned(),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! One agent of a checkpoint, on the far side of the agent protocol.
+//!
+//! A matrix product rounds differently for different numbers of rows, and one flipped message bit changes an
+//! episode. So every row is computed twice, which gives the shapes that [`crate::Network`] has with both agents.
+
+use anyhow::{Context, Result, bail, ensure};
+use burn::prelude::*;
+use furnmove_policy::checkpoint::Checkpoint;
+use furnmove_policy::{Channel, Choice, Dice, Memory, Odds, Policy, PolicyConfig, Reply, Talk, from_levels, matrix};
+use furnmove_product::Product;
+use furnmove_protocol::{Agent, Declaration, Hello, Message, PROTOCOL_VERSION};
+use furnmove_render::pack_for_network;
+use furnmove_task::camera::{Frame, FrameLayout};
+use furnmove_task::{AGENTS, Action};
+
+use crate::network::to_messages;
+
+pub struct Served<B: Backend> {
+    policy: Policy<B>,
+    config: PolicyConfig,
+    layout: FrameLayout,
+    device: B::Device,
+    agent: usize,
+    channel: Channel,
+    episodes: Vec<Thread>,
+    stage: Option<Stage<B>>,
+}
+
+/// What the agent has of one episode, beside its memory.
+#[derive(Clone)]
+struct Thread {
+    name: usize,
+    dice: Dice,
+    last: Option<Choice>,
+}
+
+enum Stage<B: Backend> {
+    Waiting(Memory<B>),
+    Talked(Talk<B>),
+    Replied(Reply<B>),
+}
+
+const OUT_OF_TURN: &str = "a request is out of turn";
+
+impl<B: Product> Served<B> {
+    pub fn new(checkpoint: &Checkpoint, device: B::Device) -> Result<Self> {
+        let config = checkpoint.policy.clone();
+        let (layout, channel) = (config.challenge_layout()?, Channel::of(&config));
+        let policy = checkpoint.to_policy(&device)?;
+        Ok(Self { policy, config, layout, device, agent: 0, channel, episodes: Vec::new(), stage: None })
+    }
+
+    fn say(&self, rows: Tensor<B, 2>) -> Result<Vec<Message>> {
+        let messages = to_messages(rows, self.config.message_bits, Channel::of(&self.config))?;
+        Ok(messages.into_iter().step_by(AGENTS).collect())
+    }
+
+    /// What this agent sent and what it heard, as the network reads them.
+    fn hear(&self, own: Tensor<B, 2>, heard: &[Message]) -> Result<[Tensor<B, 2>; 2]> {
+        ensure!(heard.len() == self.episodes.len(), "heard: expected {} messages", self.episodes.len());
+        let PolicyConfig { message_size, message_bits, .. } = self.config;
+        Ok(match self.channel {
+            // Zero is not one of a number's levels, so a muted message cannot be decoded like any other.
+            Channel::Muted => [own.zeros_like(), own.zeros_like()],
+            Channel::Echo => [own.clone(), own],
+            Channel::Open => {
+                let levels = |message: &Message| message.to_numbers(message_size, message_bits).repeat(AGENTS);
+                let levels: Vec<_> = heard.iter().flat_map(levels).collect();
+                [own, from_levels(&levels, message_size, message_bits, &self.device)]
+            }
+        })
+    }
+}
+
+impl<B: Product> Agent for Served<B> {
+    fn hello(&mut self, hello: &Hello) -> Result<Declaration> {
+        ensure!(hello.agent < AGENTS, "agent: there is no agent {}", hello.agent);
+        self.agent = hello.agent;
+        self.channel = if hello.muted { Channel::Muted } else { Channel::of(&self.config) };
+        let bits = self.config.bits_per_step() / 2;
+        Ok(Declaration { protocol: PROTOCOL_VERSION, talk_bits: bits, reply_bits: bits })
+    }
+
+    fn begin(&mut self, seeds: &[u64]) -> Result<()> {
+        let thread = |(name, &seed)| Thread { name, dice: Dice::new(seed, 0), last: None };
+        self.episodes = seeds.iter().enumerate().map(thread).collect();
+        self.stage = Some(Stage::Waiting(self.policy.blank_memory(AGENTS * seeds.len(), &self.device)));
+        Ok(())
+    }
+
+    fn talk(&mut self, episodes: &[usize], frames: &[Frame]) -> Result<Vec<Message>> {
+        let Some(Stage::Waiting(mut memory)) = self.stage.take() else { bail!(OUT_OF_TURN) };
+        ensure!(!episodes.is_empty(), "episodes: the list is empty");
+        if !self.episodes.iter().map(|thread| &thread.name).eq(episodes) {
+            let place = |&name: &usize| self.episodes.iter().position(|thread| thread.name == name);
+            let places: Vec<_> = episodes.iter().map(place).collect::<Option<_>>().context("no such episode")?;
+            self.episodes = places.iter().map(|&place| self.episodes[place].clone()).collect();
+            memory = memory.of_worlds(&places);
+        }
+        let size = self.layout.values_per_frame();
+        let pixels = pack_for_network(frames, self.layout);
+        let pixels = pixels.chunks_exact(size).flat_map(|row| [row; AGENTS]).collect::<Vec<_>>().concat();
+        let recall = |thread: &Thread| [Choice::recalls(thread.last)[self.agent]; AGENTS];
+        let recalls: Vec<_> = self.episodes.iter().flat_map(recall).collect();
+
+        let talk = self.policy.talk(matrix(pixels, size, &self.device), &recalls, memory);
+        let messages = self.say(talk.message.clone());
+        self.stage = Some(Stage::Talked(talk));
+        messages
+    }
+
+    fn reply(&mut self, heard: &[Message]) -> Result<Vec<Message>> {
+        let Some(Stage::Talked(talk)) = self.stage.take() else { bail!(OUT_OF_TURN) };
+        let [_, heard] = self.hear(talk.message.clone(), heard)?;
+        let reply = self.policy.reply(talk, heard);
+        let messages = self.say(reply.message.clone());
+        self.stage = Some(Stage::Replied(reply));
+        messages
+    }
+
+    fn act(&mut self, heard: &[Message]) -> Result<Vec<Action>> {
+        let Some(Stage::Replied(reply)) = self.stage.take() else { bail!(OUT_OF_TURN) };
+        let [own, heard] = self.hear(reply.message.clone(), heard)?;
+        let size = self.config.message_size;
+        let once = |rows: Tensor<B, 2>| rows.reshape([self.episodes.len(), AGENTS * size]).narrow(1, 0, size);
+        let mut replies = vec![once(own), once(heard.clone())];
+        replies.swap(0, self.agent);
+        let log_weights = self.policy.log_weights(Tensor::cat(replies, 1));
+        let (log_rows, memory) = self.policy.decide(reply, heard);
+        self.stage = Some(Stage::Waiting(memory));
+
+        let choose = |(odds, thread): (&Odds, &mut Thread)| {
+            thread.last.insert(odds.choose(&mut thread.dice)).actions[self.agent]
+        };
+        Ok(Odds::read(log_weights, log_rows)?.iter().zip(&mut self.episodes).map(choose).collect())
+    }
+}

@@ -1,0 +1,71 @@
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use furnmove_eval::{ResultFolder, STANDARD_EPISODES, Summary, Verdict, verify};
+use furnmove_files::InFile;
+use furnmove_scene::builtin::Split;
+use serde_json::json;
+
+use crate::output::{Answer, name_episode_set, plain};
+use crate::rooms::{self, SCENES_HELP};
+
+const DIFFERENCES_SHOWN: usize = 20;
+
+/// Check a result by playing its recorded actions through the rules again
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  furnmove verify results/first
+  furnmove verify results/real --scenes rooms/validation
+
+The exit code is 1 if the actions do not give the result.")]
+pub struct Args {
+    /// A folder from `furnmove eval --out` or `--record`
+    #[arg(value_name = "DIR")]
+    result: PathBuf,
+    #[arg(long, num_args = 1.., value_name = "PATH", help = format!("{SCENES_HELP} [default: all built-in rooms]"))]
+    scenes: Vec<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let folder = ResultFolder::open(folder_of(&args.result)?)?;
+    let scenes = match (folder.needs_scenes(), args.scenes.is_empty()) {
+        (false, _) => Vec::new(),
+        (true, true) => Split::ALL.into_iter().map(Split::scenes).collect::<Result<Vec<_>>>()?.concat(),
+        (true, false) => rooms::load(&args.scenes)?.into_iter().map(|(_, scene)| scene).collect(),
+    };
+    let Verdict { episode_set, differences } = verify(&folder, &scenes)?;
+
+    let Summary { episodes, success, md_spl, .. } = folder.summary;
+    let text = match &episode_set {
+        Some(hash) if differences.is_empty() => format!(
+            "verified: the actions of {episodes} episodes give success {success:.3} and MD-SPL {md_spl:.3}\n{}",
+            name_episode_set(hash)
+        ),
+        _ => {
+            let shown: Vec<_> = differences.iter().take(DIFFERENCES_SHOWN).map(|line| plain(line)).collect();
+            format!("NOT verified, differences: {}\n{}", differences.len(), shown.join("\n"))
+        }
+    };
+    let json = json!({
+        "verified": differences.is_empty(),
+        "episodes": episodes,
+        "episode_set": episode_set,
+        "standard_episodes": episode_set.as_deref() == Some(STANDARD_EPISODES),
+        "differences": differences,
+    });
+    Ok(Answer { exit_code: ExitCode::from(u8::from(!differences.is_empty())), ..Answer::new(text, json) })
+}
+
+/// A folder's summary stands for the folder.
+fn folder_of(path: &Path) -> Result<&Path> {
+    if path.metadata().in_file(path)?.is_dir() {
+        return Ok(path);
+    }
+    ensure!(
+        path.ends_with(Summary::FILE),
+        "{}: a result alone holds no actions; give the folder from `furnmove eval --out` or `--record`",
+        path.display()
+    );
+    Ok(path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")))
+}

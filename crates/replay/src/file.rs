@@ -1,0 +1,170 @@
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use furnmove_files::{InFile, parse_json, read_text, write_atomic};
+use furnmove_header::Header;
+use furnmove_protocol::{Fault, Speech};
+use furnmove_scene::{Pose, Scene};
+use furnmove_sim::Poses;
+use furnmove_task::{AGENTS, Action, Coordination, Heading, JointPolicy};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+
+use crate::{Replay, Step, Thoughts, reenact};
+
+const FORMAT: &str = "furnmove-replay";
+const VERSION: u32 = 1;
+pub const EXTENSION: &str = ".replay.json";
+
+/// The error of a well-formed record that says something other than the rules do.
+#[derive(Debug)]
+pub struct RulesBroken(pub String);
+
+impl fmt::Display for RulesBroken {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for RulesBroken {}
+
+/// Row, column and heading.
+type PoseEntry = (i16, i16, u8);
+
+#[derive(Serialize, Deserialize)]
+struct Content {
+    policy: String,
+    privileged: bool,
+    seed: u64,
+    coordination: Coordination,
+    episode: String,
+    success: bool,
+    failure: Option<Fault>,
+    start: Start,
+    steps: Vec<StepEntry>,
+    scene: Value,
+}
+
+#[derive(Serialize)]
+struct ReplayFile {
+    #[serde(flatten)]
+    header: Header,
+    #[serde(flatten)]
+    content: Content,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Start {
+    agents: [PoseEntry; AGENTS],
+    object: PoseEntry,
+    goal: PoseEntry,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StepEntry {
+    actions: [usize; AGENTS],
+    success: [bool; AGENTS],
+    reward: [f64; AGENTS],
+    agents: [PoseEntry; AGENTS],
+    object: PoseEntry,
+    messages: Option<Box<[Speech; AGENTS]>>,
+    joint_policy: Option<[[Probability; Action::COUNT]; Action::COUNT]>,
+}
+
+/// Written to four decimals. Most are then `0`, which makes a replay several times smaller.
+#[derive(Clone, Copy, Deserialize)]
+struct Probability(f32);
+
+impl Serialize for Probability {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let rounded = (f64::from(self.0) * 1e4).round() / 1e4;
+        if rounded == 0.0 { serializer.serialize_u8(0) } else { serializer.serialize_f64(rounded) }
+    }
+}
+
+impl StepEntry {
+    fn new(step: &Step) -> Self {
+        Self {
+            actions: step.actions.map(Action::index),
+            success: step.outcome.succeeded,
+            reward: step.outcome.exact_rewards(),
+            agents: step.after.agents.map(to_entry),
+            object: to_entry(step.after.tv),
+            messages: step.thoughts.speech.clone(),
+            joint_policy: step.thoughts.policy.as_ref().map(|policy| policy.0.map(|row| row.map(Probability))),
+        }
+    }
+
+    fn effects(&self) -> impl PartialEq + use<> {
+        (self.success, self.reward, self.agents, self.object)
+    }
+}
+
+impl Replay {
+    pub fn load(path: &Path) -> Result<Self> {
+        Self::from_json(&read_text(path)?).in_file(path)
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_atomic(path, self.to_json()?.as_bytes())
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        let Poses { agents, tv, goal } = self.start;
+        let content = Content {
+            policy: self.policy.clone(),
+            privileged: self.privileged,
+            seed: self.seed,
+            coordination: self.coordination,
+            episode: self.label.clone(),
+            success: self.is_success(),
+            failure: self.fault.clone(),
+            start: Start { agents: agents.map(to_entry), object: to_entry(tv), goal: to_entry(goal) },
+            steps: self.steps.iter().map(StepEntry::new).collect(),
+            scene: serde_json::from_str(&self.scene.to_json())?,
+        };
+        Ok(serde_json::to_string(&ReplayFile { header: Header::new(FORMAT, VERSION), content })? + "\n")
+    }
+
+    /// Plays the actions through the rules, and fails with [`RulesBroken`] unless they do what the file says.
+    pub fn from_json(text: &str) -> Result<Self> {
+        Header::check(text, FORMAT, VERSION)?;
+        let file: Content = parse_json(text)?;
+        let scene = Scene::from_json(&file.scene.to_string()).context("scene")?;
+        let pose = |field: &str, entry| to_pose(entry, &scene).with_context(|| format!("start.{field}"));
+        let start = Poses {
+            agents: [pose("agents[0]", file.start.agents[0])?, pose("agents[1]", file.start.agents[1])?],
+            tv: pose("object", file.start.object)?,
+            goal: pose("goal", file.start.goal)?,
+        };
+        let joint_action = |(index, entry): (usize, &StepEntry)| {
+            let [first, second] = entry.actions.map(|action| Action::ALL.get(action).copied());
+            first.zip(second).map(Into::into).with_context(|| format!("steps[{index}].actions: not from 0 to 12"))
+        };
+        let actions = file.steps.iter().enumerate().map(joint_action).collect::<Result<Vec<_>>>()?;
+
+        let mut steps = reenact(&scene, start, file.coordination, &actions, file.failure.is_some())?;
+        for (index, (step, entry)) in steps.iter_mut().zip(file.steps).enumerate() {
+            let is_true = StepEntry::new(step).effects() == entry.effects();
+            ensure!(is_true, RulesBroken(format!("steps[{index}]: the actions do not have the recorded effect")));
+            let policy =
+                entry.joint_policy.map(|table| Box::new(JointPolicy(table.map(|row| row.map(|entry| entry.0)))));
+            step.thoughts = Thoughts { speech: entry.messages, policy };
+        }
+        let Content { policy, privileged, seed, coordination, episode: label, failure: fault, success, .. } = file;
+        let replay = Self { policy, privileged, seed, coordination, scene, label, start, steps, fault };
+        ensure!(replay.is_success() == success, RulesBroken("success: the actions lead to the opposite".into()));
+        Ok(replay)
+    }
+}
+
+fn to_entry(pose: Pose) -> PoseEntry {
+    (pose.cell.row, pose.cell.col, pose.heading.index() as u8)
+}
+
+fn to_pose((row, col, heading): PoseEntry, scene: &Scene) -> Result<Pose> {
+    let pose = Pose::new(row, col, Heading::from_turns(heading.into()));
+    ensure!(heading < 4 && scene.occupancy.agent_free.covers(pose.cell), "not a pose in this room");
+    Ok(pose)
+}
