@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use furnmove_console::{Answer, finish};
 
-use crate::commands::{simulate, solve, validate};
+use crate::commands::{hanoi, simulate, solve, validate};
 
 // Grounding makes millions of small lists.
 #[global_allocator]
@@ -21,6 +21,7 @@ Examples:
   furnplan solve domain.pddl problem.pddl --plan-file plan.txt
   furnplan solve domain.pddl problem.pddl --optimal --time-limit 60
   furnplan validate domain.pddl problem.pddl plan.txt
+  furnplan hanoi --disks 3 --method means-ends --step
 
 Exit codes: 0 solved or valid, 1 invalid or failed while running, 2 bad input, 10 proved unsolvable, 11 gave up.";
 
@@ -46,6 +47,7 @@ enum Command {
     Solve(solve::Args),
     Validate(validate::Args),
     Simulate(simulate::Args),
+    Hanoi(hanoi::Args),
     #[cfg(feature = "copilot")]
     #[command(flatten)]
     Copilot(commands::copilot::Command),
@@ -56,6 +58,7 @@ fn run(cli: &Cli) -> Result<Answer> {
         Command::Solve(args) => solve::run(args, cli.seed),
         Command::Validate(args) => validate::run(args),
         Command::Simulate(args) => simulate::run(args),
+        Command::Hanoi(args) => hanoi::run(args, cli.json),
         #[cfg(feature = "copilot")]
         Command::Copilot(command) => commands::copilot::run(command, cli.seed),
     }

@@ -1,5 +1,6 @@
 #[cfg(feature = "copilot")]
 pub mod copilot;
+pub mod hanoi;
 pub mod simulate;
 pub mod solve;
 pub mod validate;

@@ -4,10 +4,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use furnmove_console::{Answer, Failure};
 use furnmove_files::write_atomic;
+use furnplan_hanoi::Method;
 use furnplan_planner::{Mode, Options, Outcome, Report, Solution, solve};
 use serde_json::json;
 
-use super::{GAVE_UP, UNSOLVABLE, number, steps_and_cost};
+use super::{GAVE_UP, UNSOLVABLE, hanoi, number, steps_and_cost};
 use crate::input;
 use crate::limits::Limits;
 
@@ -17,6 +18,7 @@ use crate::limits::Limits;
   furnplan solve domain.pddl problem.pddl
   furnplan solve domain.pddl problem.pddl --anytime --time-limit 60 --plan-file plan.txt
   furnplan solve domain.pddl problem.pddl --optimal --json
+  furnplan solve domain.pddl problem.pddl --method partial-order --trace
   furnplan solve --factored logistics/p01")]
 pub struct Args {
     /// PDDL, or unfactored MA-PDDL
@@ -36,6 +38,15 @@ pub struct Args {
     /// Also write the plan here, and each better one as soon as it is found
     #[arg(long, value_name = "FILE")]
     plan_file: Option<PathBuf>,
+    /// Use a teaching method, for small STRIPS tasks
+    #[arg(long, conflicts_with_all = ["optimal", "anytime"], value_parser = hanoi::methods(|it| *it != Method::Reduction))]
+    method: Option<Method>,
+    /// The cut-off of --method forward [default: 8]
+    #[arg(long, value_name = "STEPS", requires = "method")]
+    depth: Option<usize>,
+    /// Also print what the teaching method did
+    #[arg(long, requires = "method")]
+    trace: bool,
     #[command(flatten)]
     limits: Limits,
 }
@@ -65,9 +76,16 @@ pub fn run(args: &Args, seed: u64) -> Result<Answer> {
         (_, true) => Mode::Anytime,
         _ => Mode::First,
     };
-    let options = Options { seed, on_solution: Some(&mut on_solution), ..Options::new(mode) };
-    let report = solve(&task, &budget, options).context(Failure("planning failed"))?;
-    let answer = answer(&report, start);
+    let answer = if let Some(method) = args.method {
+        let attempt = furnplan_hanoi::solve(&task, hanoi::settings(method, args.depth, args.trace)?, &budget)?;
+        if let Outcome::Solved { solution, .. } = &attempt.report.outcome {
+            on_solution(solution);
+        }
+        hanoi::answer(&attempt, start)
+    } else {
+        let options = Options { seed, on_solution: Some(&mut on_solution), ..Options::new(mode) };
+        answer(&solve(&task, &budget, options).context(Failure("planning failed"))?, start)
+    };
     // The plan is still printed, so that the search is not lost.
     Ok(match written {
         Ok(()) => answer,

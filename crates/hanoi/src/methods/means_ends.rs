@@ -1,0 +1,133 @@
+//! Means-ends analysis, as in the General Problem Solver. The order of differences and the table of which action
+//! removes which, that GPS was given by hand, are worked out from the actions.
+
+use std::cmp::Reverse;
+
+use furnplan_pddl::{Budget, Stop};
+use rustc_hash::FxHashSet;
+
+use super::{Ending, Note, Work};
+use crate::strips::{ActionId, Fact, State, Strips, holds, unmet};
+use crate::trace::Kind;
+
+const MAX_CHOICES: usize = 500_000;
+
+/// An action that is waiting for its preconditions, and the difference that it is to remove.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Intent {
+    difference: Fact,
+    action: ActionId,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Situation {
+    state: State,
+    /// Each serves the one before it, and the first the goal.
+    intents: Vec<Intent>,
+}
+
+/// A point to come back to.
+struct Choice {
+    situation: Situation,
+    steps: usize,
+    untried: std::vec::IntoIter<Intent>,
+}
+
+pub fn search(work: &mut Work) -> Result<Ending, Stop> {
+    let task = work.task;
+    let mut now = Situation { state: task.start.clone(), intents: Vec::new() };
+    let (mut plan, mut choices, mut seen) = (Vec::new(), Vec::<Choice>::new(), FxHashSet::default());
+    loop {
+        work.expand()?;
+        if holds(now.wanted(task), &now.state) {
+            let Some(Intent { action, .. }) = now.intents.pop() else { return Ok(Ending::Solved(plan)) };
+            now.state = task.apply(action, &now.state);
+            plan.push(action);
+            now.note(work, Kind::Apply, &plan, || {
+                format!("Nothing is in the way: apply {}.", task.actions[action].name)
+            });
+            continue;
+        }
+        if seen.len() >= MAX_CHOICES {
+            return Err(Stop::TooLarge("means-ends analysis reached its limit of 500,000 choices"));
+        }
+        let is_new = seen.insert(now.clone());
+        let options = if is_new { now.options(task, work.budget)? } else { Vec::new() };
+        if options.is_empty() {
+            let cause =
+                if is_new { "No action helps without going round in a circle" } else { "This was tried before" };
+            now.note(work, Kind::Backtrack, &plan, || format!("{cause}: go back to the last choice."));
+        }
+        choices.push(Choice { situation: now, steps: plan.len(), untried: options.into_iter() });
+        let Some((intent, choice)) = next_option(&mut choices) else {
+            let why = "Means-ends analysis has tried every choice. It only considers actions that remove a difference, \
+                       so a plan may still exist.";
+            return Ok(Ending::Failed { reason: "means-ends analysis ran out of choices", why: why.to_owned() });
+        };
+        now = choice.situation.clone();
+        plan.truncate(choice.steps);
+        let wanted = now.wanted(task);
+        now.intents.push(intent);
+        now.note(work, Kind::Goal, &plan, || describe(task, intent, wanted, &now.state));
+    }
+}
+
+fn next_option(choices: &mut Vec<Choice>) -> Option<(Intent, &Choice)> {
+    loop {
+        match choices.last_mut()?.untried.next() {
+            Some(intent) => return Some((intent, choices.last()?)),
+            None => choices.pop(),
+        };
+    }
+}
+
+fn describe(task: &Strips, Intent { difference, action }: Intent, wanted: &[Fact], state: &State) -> String {
+    let spared: Vec<_> = wanted.iter().copied().filter(|&it| state[it] && !task.excludes(action, it)).collect();
+    let is_at_risk = |fact: &Fact| task.achievers[difference].iter().any(|&it| task.actions[it].deletes.contains(fact));
+    let spared: Vec<_> = spared.into_iter().filter(is_at_risk).collect();
+    format!(
+        "The difference is {}. Remove it with {}{}.",
+        task.facts[difference],
+        task.actions[action].name,
+        if spared.is_empty() { String::new() } else { format!(", which spares {}", task.list(&spared)) }
+    )
+}
+
+impl Situation {
+    fn wanted<'t>(&self, task: &'t Strips) -> &'t [Fact] {
+        self.intents.last().map_or(&task.goal, |intent| &task.actions[intent.action].needs)
+    }
+
+    /// The best first. A difference comes early if removing it must undo other goals, and then if it looks hard. An
+    /// action comes early if it spares the other goals, and then if it looks easy.
+    fn options(&self, task: &Strips, budget: &Budget) -> Result<Vec<Intent>, Stop> {
+        let (wanted, difficulties) = (self.wanted(task), task.difficulties(&self.state, budget)?);
+        let is_pending = |fact: &Fact| !self.state[*fact] && self.intents.iter().any(|it| it.difference == *fact);
+        let mut differences = unmet(wanted, &self.state);
+        let must_undo = |one: Fact, other: Fact| task.achievers[one].iter().all(|&it| task.excludes(it, other));
+        differences.sort_by_cached_key(|&fact| {
+            let undone = wanted.iter().filter(|&&other| other != fact && must_undo(fact, other)).count();
+            let undoing = wanted.iter().filter(|&&other| other != fact && !self.state[other] && must_undo(other, fact));
+            (undoing.count(), Reverse(undone), Reverse(difficulties.one(fact)))
+        });
+        let mut options = Vec::new();
+        for difference in differences.into_iter().filter(|fact| !is_pending(fact)) {
+            let rated = |&action: &ActionId| {
+                let (needs, deletes) = (&task.actions[action].needs, &task.actions[action].deletes);
+                let clobbered = wanted.iter().filter(|fact| deletes.contains(fact)).count();
+                Some((clobbered, difficulties.all(needs)?, action)).filter(|_| !needs.iter().any(is_pending))
+            };
+            let mut actions: Vec<_> = task.achievers[difference].iter().filter_map(rated).collect();
+            actions.sort_unstable();
+            options.extend(actions.into_iter().map(|(.., action)| Intent { difference, action }));
+        }
+        Ok(options)
+    }
+
+    fn note(&self, work: &mut Work, kind: Kind, sequence: &[ActionId], text: impl FnOnce() -> String) {
+        let task = work.task;
+        let line = |it: &Intent| format!("apply {} for {}", task.actions[it.action].name, task.facts[it.difference]);
+        let agenda = || self.intents.iter().rev().map(line).collect();
+        work.note(kind, self.intents.len(), || Note { text: text(), state: &self.state, sequence, agenda: agenda() });
+    }
+}
