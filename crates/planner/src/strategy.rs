@@ -6,7 +6,7 @@ use furnplan_pddl::ground::GroundTask;
 use crate::relax::{Ff, Graph, LmCut};
 use crate::search::best_first::{BestFirst, Blind, is_cheaper};
 use crate::search::polish::{drop_needless_steps, search_neighbourhood};
-use crate::search::{Effort, Path, greedy};
+use crate::search::{Effort, Path, portfolio};
 use crate::{Mode, Space};
 
 /// Anytime search's weights on FF, before it turns to A*.
@@ -61,7 +61,7 @@ pub fn run(
     let can_gain = task.costs_can_be_negative();
 
     if mode != Mode::Optimal || can_gain {
-        let Some(plan) = greedy::search(&graph, seed, effort)? else { return Ok(true) };
+        let Some(plan) = portfolio::first_plan(&graph, seed, effort)? else { return Ok(true) };
         best.offer(drop_needless_steps(&space, plan, effort.budget));
     }
     match mode {

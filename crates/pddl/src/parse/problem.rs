@@ -69,6 +69,12 @@ impl<'r> Reader<'r> {
             Some(("at", [time, fact])) if number(time).is_some() && fact.list().is_some() => {
                 return self.unsupported(node.span, "timed initial literals");
             }
+            // CoDMAP's files list facts of other agents' private predicates when their objects are public.
+            Some((name, _))
+                if self.agent.is_some() && !matches!(name, "=" | "not") && !self.predicates.contains_key(name) =>
+            {
+                self.warn(node.span, format!("{name} is not in this agent's domain, so the fact is left out"));
+            }
             Some(("not", [atom])) => drop(negated.insert(self.basic_atom(atom)?.bind(&[]), node.span)),
             Some(("=", items)) => self.initial_value(node.span, items)?,
             _ => self.whole.task.initial_atoms.push(self.basic_atom(node)?.bind(&[])),

@@ -88,6 +88,10 @@ impl<'g> Ff<'g> {
         &self.plan
     }
 
+    pub fn price(&self, operator: OperatorId) -> u32 {
+        self.prices[operator.index()]
+    }
+
     /// Whether the relaxed plan starts with this operator.
     pub fn prefers(&self, operator: OperatorId) -> bool {
         self.plan.binary_search_by_key(&(0, operator), |step| (step.depth, step.operator)).is_ok()

@@ -1,14 +1,14 @@
-//! The search for a first plan: greedy, with deferred evaluation, taking turns among several queues.
+//! Greedy search with deferred evaluation, which takes turns among several queues.
 //!
-//! As in LAMA, FF and the landmark count each have a queue of all successors and one of the preferred ones, which get
-//! extra turns after progress. Another queue puts novel states first. Every successor is queued, so it is complete.
+//! A successor is queued under its parent's values, and generated only when its turn comes. Every successor is in
+//! some queue, so the search is complete.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use furnplan_pddl::Stop;
 use furnplan_pddl::ground::OperatorId;
 use index_vec::IndexVec;
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
 
@@ -17,26 +17,46 @@ use super::novelty::Seen;
 use super::open::Open;
 use super::registry::{Registry, StateId};
 use super::{Effort, Path};
-use crate::relax::{Ff, Graph, Landmarks};
+use crate::relax::{Ff, Landmarks};
 use crate::{Space, State};
 
-const BOOST: i64 = 1000;
-
-fn knob(name: &str, default: i64) -> i64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Order {
+pub enum Order {
     Ff,
     Landmarks,
-    Novelty,
-    Novelty2,
-    Random,
+    /// Novel among the states with its landmark count; then that count, then shallow.
+    NovelForLandmarks,
+    /// Novel among the states with both its values; then FF, then the landmark count.
+    NovelForBoth,
+}
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    /// Queues of all successors.
+    pub orders: &'static [Order],
+    /// Queues of the successors that start the relaxed plan.
+    pub preferred_orders: &'static [Order],
+    /// Their extra turns after progress.
+    pub boost: i64,
+    /// Whether to try the relaxed plan in every state, or only after progress.
+    pub always_looks_ahead: bool,
+}
+
+/// What the greedy searches of one task share.
+#[derive(Clone, Copy)]
+pub struct Guides<'g> {
+    pub space: &'g Space<'g>,
+    pub landmarks: &'g Landmarks<'g>,
+    pub lookahead: &'g Lookahead<'g>,
+}
+
+pub enum Progress {
+    Found(Path),
+    Exhausted,
+    Paused,
 }
 
 /// Successors of one state, not yet generated. They share its key, so one entry does for all.
-#[derive(Clone)]
 struct Brood {
     parent: StateId,
     operators: Range<usize>,
@@ -47,104 +67,107 @@ struct Queue {
     is_preferred: bool,
     turns: i64,
     open: Open<[u64; 3], Brood>,
+    seen: Seen,
+}
+
+#[derive(Clone, Copy)]
+struct Values {
+    ff: u64,
+    landmarks: u64,
 }
 
 struct Node {
     origin: Option<(StateId, OperatorId)>,
     depth: u32,
-    /// FF and the landmark count, once it has been evaluated.
-    values: Option<[u64; 2]>,
+    /// Once it has been expanded.
+    values: Option<Values>,
 }
 
 pub struct Greedy<'g> {
-    space: &'g Space<'g>,
+    guides: Guides<'g>,
+    style: Style,
     ff: Ff<'g>,
-    landmarks: &'g Landmarks<'g>,
-    lookahead: Lookahead<'g>,
+    random: Pcg64Mcg,
     registry: Registry<'g>,
     nodes: IndexVec<StateId, Node>,
-    /// For each state, the landmarks on the way to it.
+    /// For each state, the set of landmarks on the way to it.
     passed: Vec<u64>,
     operators: Vec<OperatorId>,
     queues: Vec<Queue>,
-    seen: Seen,
-    seen2: Seen,
-    types: rustc_hash::FxHashMap<[u64; 2], u64>,
-    best: [u64; 2],
-    random: Pcg64Mcg,
-    look: i64,
-    boost: i64,
-    shuffle: bool,
+    best: Values,
+    state: State,
+    spare: State,
+    /// The id of `state`, if that is to be expanded before any queue is asked.
+    next: Option<StateId>,
 }
 
-pub fn search(graph: &Graph, seed: u64, effort: &mut Effort) -> Result<Option<Path>, Stop> {
-    let landmarks = Landmarks::new(graph, effort.budget)?;
-    Greedy::new(graph, &landmarks, seed).run(effort)
+const DEAD_END: Values = Values { ff: u64::MAX, landmarks: u64::MAX };
+
+impl Order {
+    /// The class within which it judges novelty.
+    fn class(self, Values { ff, landmarks }: Values) -> Option<[u64; 2]> {
+        match self {
+            Self::Ff | Self::Landmarks => None,
+            Self::NovelForLandmarks => Some([landmarks, 0]),
+            Self::NovelForBoth => Some([landmarks, ff]),
+        }
+    }
 }
 
 impl<'g> Greedy<'g> {
-    fn new(graph: &'g Graph<'g>, landmarks: &'g Landmarks<'g>, seed: u64) -> Self {
-        let kinds = [
-            (Order::Ff, false),
-            (Order::Ff, true),
-            (Order::Landmarks, false),
-            (Order::Landmarks, true),
-            (Order::Novelty, false),
-            (Order::Novelty2, false),
-            (Order::Random, false),
-            (Order::Novelty2, true),
-        ];
-        let mask = knob("Q", 31);
-        let queue = |(order, is_preferred)| Queue { order, is_preferred, turns: 0, open: Open::default() };
-        Self {
-            space: graph.space,
-            ff: Ff::counting_steps(graph),
-            landmarks,
-            lookahead: Lookahead::new(graph),
-            registry: Registry::new(graph.space),
+    pub fn new(guides: Guides<'g>, style: Style, ff: Ff<'g>, random: Pcg64Mcg) -> Self {
+        let queue = |is_preferred| {
+            move |&order| Queue { order, is_preferred, turns: 0, open: Open::default(), seen: Seen::default() }
+        };
+        let mut this = Self {
+            guides,
+            style,
+            ff,
+            random,
+            registry: Registry::new(guides.space),
             nodes: IndexVec::new(),
             passed: Vec::new(),
             operators: Vec::new(),
-            queues: kinds.into_iter().enumerate().filter(|(i, _)| mask >> i & 1 == 1).map(|x| x.1).map(queue).collect(),
-            seen: Seen::default(),
-            seen2: Seen::default(),
-            types: Default::default(),
-            best: [u64::MAX; 2],
-            random: Pcg64Mcg::seed_from_u64(seed),
-            look: knob("LOOK", 1),
-            boost: knob("BOOST", BOOST),
-            shuffle: knob("SHUF", 1) == 1,
-        }
+            queues: style
+                .orders
+                .iter()
+                .map(queue(false))
+                .chain(style.preferred_orders.iter().map(queue(true)))
+                .collect(),
+            best: DEAD_END,
+            state: guides.space.initial(),
+            spare: guides.space.initial(),
+            next: None,
+        };
+        this.next = Some(this.register(None));
+        this
     }
 
-    fn run(&mut self, effort: &mut Effort) -> Result<Option<Path>, Stop> {
-        let (mut state, mut parent) = (self.space.initial(), self.space.initial());
-        let mut next = Some(self.register(&state, None));
-        while let Some(id) = next.take().map_or_else(|| self.pop(&mut parent, &mut state, effort), |id| Ok(Some(id)))? {
-            if self.space.is_goal(&state) {
-                return Ok(Some(self.path_to(id)));
+    /// Goes on for this many expansions.
+    pub fn run(&mut self, expansions: u64, effort: &mut Effort) -> Result<Progress, Stop> {
+        for _ in 0..expansions {
+            let next = self.next.take().map_or_else(|| self.pop(effort), |id| Ok(Some(id)))?;
+            let Some(id) = next else { return Ok(Progress::Exhausted) };
+            if self.guides.space.is_goal(&self.state) {
+                return Ok(Progress::Found(self.path_to(id)));
             }
-            effort.expand(self.space.task, &state)?;
-            let best = self.best;
-            let before = self.nodes[id].origin.and_then(|(parent, _)| self.nodes[parent].values);
-            self.expand(id, &state, &parent);
-            let better = before.is_some_and(|b| self.nodes[id].values.is_some_and(|v| v[0] < b[0]));
-            if (self.look >= 1 && self.best[0] < best[0])
-                || (self.look == 2 && better)
-                || (self.look == 3 && before.is_some())
-            {
-                next = self.look_ahead(id, &mut parent, &mut state);
+            effort.expand(self.guides.space.task, &self.state)?;
+            let best = self.best.ff;
+            self.expand(id);
+            if self.style.always_looks_ahead || self.best.ff < best {
+                self.next = self.look_ahead(id);
             }
         }
-        Ok(None)
+        Ok(Progress::Paused)
     }
 
     fn passed_range(&self, id: StateId) -> Range<usize> {
-        id.index() * self.landmarks.width()..(id.index() + 1) * self.landmarks.width()
+        let width = self.guides.landmarks.width();
+        id.index() * width..(id.index() + 1) * width
     }
 
-    fn register(&mut self, state: &State, origin: Option<(StateId, OperatorId)>) -> StateId {
-        let (id, is_new) = self.registry.insert(state);
+    fn register(&mut self, origin: Option<(StateId, OperatorId)>) -> StateId {
+        let (id, is_new) = self.registry.insert(&self.state);
         if is_new {
             let depth = origin.map_or(0, |(parent, _)| self.nodes[parent].depth + 1);
             self.nodes.push(Node { origin, depth, values: None });
@@ -153,30 +176,29 @@ impl<'g> Greedy<'g> {
                 Some((parent, _)) => self.passed.extend_from_within(self.passed_range(parent)),
                 None => self.passed.resize(own.end, 0),
             }
-            self.landmarks.record(state, &mut self.passed[own]);
+            self.guides.landmarks.record(&self.state, &mut self.passed[own]);
         }
         id
     }
 
     /// Generates the next successor that has not been expanded.
-    fn pop(&mut self, parent: &mut State, state: &mut State, effort: &Effort) -> Result<Option<StateId>, Stop> {
+    fn pop(&mut self, effort: &Effort) -> Result<Option<StateId>, Stop> {
         let mut loaded = None;
         while let Some(queue) =
             self.queues.iter_mut().filter(|queue| !queue.open.is_empty()).min_by_key(|queue| queue.turns)
         {
             effort.budget.tick()?;
-            let Some(brood) = queue.open.peek_mut() else { continue };
-            let (from, place) = (brood.parent, brood.operators.next());
-            let Some(operator) = place.map(|place| self.operators[place]) else {
+            let next = queue.open.peek_mut().and_then(|brood| Some((brood.parent, brood.operators.next()?)));
+            let Some((parent, operator)) = next.map(|(parent, place)| (parent, self.operators[place])) else {
                 queue.open.pop();
                 continue;
             };
             queue.turns += 1;
-            if loaded.replace(from) != Some(from) {
-                self.registry.load(from, parent);
+            if loaded.replace(parent) != Some(parent) {
+                self.registry.load(parent, &mut self.spare);
             }
-            if self.space.apply(operator, parent, state).is_some() {
-                let id = self.register(state, Some((from, operator)));
+            if self.guides.space.apply(operator, &self.spare, &mut self.state).is_some() {
+                let id = self.register(Some((parent, operator)));
                 if self.nodes[id].values.is_none() {
                     return Ok(Some(id));
                 }
@@ -185,33 +207,42 @@ impl<'g> Greedy<'g> {
         Ok(None)
     }
 
-    fn expand(&mut self, id: StateId, state: &State, parent: &State) {
-        let Some(ff) = self.ff.evaluate(state) else {
-            self.nodes[id].values = Some([u64::MAX; 2]);
-            return;
-        };
-        let count = self.landmarks.count(state, &self.passed[self.passed_range(id)]);
-        self.nodes[id].values = Some([ff, count]);
-        if ff < self.best[0] || count < self.best[1] {
-            self.best = [ff.min(self.best[0]), count.min(self.best[1])];
-            self.queues.iter_mut().filter(|queue| queue.is_preferred).for_each(|queue| queue.turns -= self.boost);
+    fn expand(&mut self, id: StateId) {
+        let Some(ff) = self.ff.evaluate(&self.state) else { return self.nodes[id].values = Some(DEAD_END) };
+        let landmarks = self.guides.landmarks.count(&self.state, &self.passed[self.passed_range(id)]);
+        let values = *self.nodes[id].values.insert(Values { ff, landmarks });
+        if ff < self.best.ff || landmarks < self.best.landmarks {
+            self.best = Values { ff: ff.min(self.best.ff), landmarks: landmarks.min(self.best.landmarks) };
+            self.queues.iter_mut().filter(|queue| queue.is_preferred).for_each(|queue| queue.turns -= self.style.boost);
         }
-        let before = self.nodes[id].origin.and_then(|(parent, _)| self.nodes[parent].values);
-        let alike = before.filter(|before| before[1] == count).map(|_| &parent.bits[..]);
-        let novelty = self.seen.add([count, 0], &state.bits, alike);
-        let alike = before.filter(|before| *before == [ff, count]).map(|_| &parent.bits[..]);
-        let novelty2 = if self.queues.iter().any(|q| q.order == Order::Novelty2) {
-            self.seen2.add([count, ff], &state.bits, alike) as u64
-        } else {
-            0
-        };
+        let (all, preferred) = self.list_successors();
+        let Node { origin, depth, .. } = self.nodes[id];
+        let parent = origin.and_then(|(parent, _)| Some((self.registry.packed(parent), self.nodes[parent].values?)));
+        let words = self.guides.space.task.basic_facts.div_ceil(64);
+        for queue in &mut self.queues {
+            let novelty = queue.order.class(values).map_or(0, |class| {
+                let alike = parent.filter(|&(_, values)| queue.order.class(values) == Some(class));
+                queue.seen.add(class, &self.registry.packed(id)[..words], alike.map(|(facts, _)| facts)) as u64
+            });
+            let key = match queue.order {
+                Order::Ff => [ff, 0, 0],
+                Order::Landmarks => [landmarks, 0, 0],
+                Order::NovelForLandmarks => [novelty, landmarks, depth.into()],
+                Order::NovelForBoth => [novelty, ff, landmarks],
+            };
+            let operators = if queue.is_preferred { preferred.clone() } else { all.clone() };
+            if !operators.is_empty() {
+                queue.open.push(key, Brood { parent: id, operators });
+            }
+        }
+    }
 
+    /// Where all applicable operators are in `operators`, and the preferred ones. Those come first, dearest first.
+    fn list_successors(&mut self) -> (Range<usize>, Range<usize>) {
         let start = self.operators.len();
-        self.space.applicable(state, &mut self.operators);
+        self.guides.space.applicable(&self.state, &mut self.operators);
         let operators = &mut self.operators[start..];
-        if self.shuffle {
-            operators.shuffle(&mut self.random);
-        }
+        operators.shuffle(&mut self.random);
         let mut preferred = 0;
         for place in 0..operators.len() {
             if self.ff.prefers(operators[place]) {
@@ -219,31 +250,19 @@ impl<'g> Greedy<'g> {
                 preferred += 1;
             }
         }
-        let depth = u64::from(self.nodes[id].depth);
-        for queue in &mut self.queues {
-            let key = match queue.order {
-                Order::Ff => [ff, 0, 0],
-                Order::Landmarks => [count, 0, 0],
-                Order::Novelty => [novelty as u64, count, depth],
-                Order::Novelty2 => [novelty2, ff, count],
-                Order::Random => {
-                    let n = self.types.entry([ff, depth]).or_default();
-                    *n += 1;
-                    [*n, ff, 0]
-                }
-            };
-            let end = if queue.is_preferred { start + preferred } else { self.operators.len() };
-            if start < end {
-                queue.open.push(key, Brood { parent: id, operators: start..end });
-            }
-        }
+        operators[..preferred].sort_by_key(|&operator| Reverse(self.ff.price(operator)));
+        (start..self.operators.len(), start..start + preferred)
     }
 
-    /// Moves `state` along the relaxed plan, and returns where that ends unless it has been expanded.
-    fn look_ahead(&mut self, mut id: StateId, parent: &mut State, state: &mut State) -> Option<StateId> {
-        for operator in self.lookahead.path(state, self.ff.plan()) {
-            self.space.advance(operator, state, parent)?;
-            id = self.register(state, Some((id, operator)));
+    /// Moves along the relaxed plan, and returns where that ends unless it has been expanded.
+    fn look_ahead(&mut self, mut id: StateId) -> Option<StateId> {
+        let path = self.guides.lookahead.path(&self.state, self.ff.plan());
+        for operator in path {
+            self.guides.space.advance(operator, &mut self.state, &mut self.spare)?;
+            id = self.register(Some((id, operator)));
+            if self.guides.space.is_goal(&self.state) {
+                break;
+            }
         }
         self.nodes[id].values.is_none().then_some(id)
     }

@@ -1,11 +1,12 @@
 //! Search algorithms. They know operators and states, and no names.
 
 pub mod best_first;
-pub mod greedy;
+mod greedy;
 mod lookahead;
 pub mod novelty;
 pub mod open;
 pub mod polish;
+pub mod portfolio;
 mod registry;
 
 use furnplan_pddl::ground::{GroundTask, OperatorId};

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use crate::state::{bit, ones};
 
-/// Beyond this many words (256 MiB), no more pairs are kept.
-const MAX_PAIR_WORDS: usize = 32 << 20;
+/// Beyond this many words (128 MiB), no more pairs are kept.
+const MAX_PAIR_WORDS: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Novelty {

@@ -24,7 +24,11 @@ impl<'s> Registry<'s> {
         (StateId::new(id), is_new)
     }
 
+    pub fn packed(&self, id: StateId) -> &[u64] {
+        self.rows.get(id.index())
+    }
+
     pub fn load(&self, id: StateId, state: &mut State) {
-        self.space.unpack(self.rows.get(id.index()), state);
+        self.space.unpack(self.packed(id), state);
     }
 }

@@ -1,0 +1,36 @@
+use furnmove_scene::{Occupancy, Offset};
+use furnmove_sim::Poses;
+use furnmove_sim::holding::SEPARATION;
+use furnmove_task::Heading;
+
+use crate::layout::{Layout, lines, stepped};
+use crate::names::{AGENT_NAMES, cell, direction, offset};
+
+pub const DOMAIN: &str = include_str!("domain.pddl");
+
+/// The episode as a problem for [`DOMAIN`].
+pub fn problem(room: &Occupancy, start: &Poses) -> String {
+    let layout = Layout::new(room, start);
+    let mut facts = Vec::new();
+    for (name, agent) in AGENT_NAMES.iter().zip(start.agents) {
+        facts.push(format!("(at {name} {})", cell(agent.cell)));
+        facts.push(format!("(facing {name} {})", direction(agent.heading)));
+        facts.push(format!("(grip {name} {})", offset(agent.cell - start.tv.cell)));
+    }
+    facts.extend(layout.facts());
+    let is_close =
+        |one: Offset, other: Offset| (start.tv.cell + one - (start.tv.cell + other)).chebyshev() < SEPARATION;
+    // Agents that start apart stay apart, so most of these facts could then never matter.
+    let starts_close = (start.agents[0].cell - start.agents[1].cell).chebyshev() < SEPARATION;
+    for (&grip, heading) in layout.grips.iter().flat_map(|grip| Heading::ALL.map(|heading| (grip, heading))) {
+        let blocks =
+            |other: &&Offset| is_close(stepped(grip, heading), **other) && (starts_close || !is_close(grip, **other));
+        let fact = |&other| format!("(in-the-way {} {} {})", offset(grip), direction(heading), offset(other));
+        facts.extend(layout.grips.iter().filter(blocks).map(fact));
+    }
+    let (objects, facts) = (layout.objects(&layout.grips), lines(facts));
+    format!(
+        "(define (problem episode) (:domain furnmove)\n  (:objects{objects})\n  (:init{facts})\n  \
+         (:goal (exists (?c - cell) (and (tv-at ?c) (goal-cell ?c)))))\n"
+    )
+}
