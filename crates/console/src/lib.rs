@@ -28,7 +28,7 @@ impl Answer {
         Self { exit_code: ExitCode::from(code), ..self }
     }
 
-    fn print(self, as_json: bool) -> Result<ExitCode> {
+    pub fn print(self, as_json: bool) -> Result<ExitCode> {
         let text = self.json.filter(|_| as_json).map_or(self.text, |json| json.to_string());
         match writeln!(std::io::stdout(), "{}", text.trim_end()) {
             // A reader such as `head` may have had enough.
@@ -52,22 +52,30 @@ impl fmt::Display for Failure {
 
 /// The first column is aligned left and the others right.
 pub fn table(rows: &[Vec<String>]) -> String {
+    aligned_table(rows, |column| column == 0)
+}
+
+pub fn aligned_table(rows: &[Vec<String>], is_left: impl Fn(usize) -> bool) -> String {
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
     };
     let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let line = |row: &Vec<String>| {
         let cells = row.iter().zip(&widths).enumerate();
-        cells
-            .map(
-                |(column, (cell, &width))| {
-                    if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
-                },
-            )
-            .collect::<String>()
-            + "\n"
+        let line = cells
+            .map(|(column, (cell, &width))| {
+                let gap = if column == 0 { "" } else { "  " };
+                if is_left(column) { format!("{gap}{cell:width$}") } else { format!("{gap}{cell:>width$}") }
+            })
+            .collect::<String>();
+        format!("{}\n", line.trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// Text from a file or an agent, without what a terminal would obey.
+pub fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 /// Prints a command's answer or its error. Bad input is exit 2, and a [`Failure`] is 1.

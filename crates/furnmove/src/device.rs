@@ -41,6 +41,15 @@ impl DeviceChoice {
         }
         Ok(device)
     }
+
+    /// For what needs no device. Asking for an absent one is still a mistake.
+    pub fn pass_over(self, note: &str) -> Result<()> {
+        if matches!(self, Self::Vulkan | Self::Cuda) {
+            self.open()?;
+            eprintln!("note: {note}");
+        }
+        Ok(())
+    }
 }
 
 #[cfg(feature = "gpu")]

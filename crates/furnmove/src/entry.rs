@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ValueEnum, value_parser};
+use furnmove_console::parse_seconds;
 use furnmove_eval::{BATCH_SIZE, Contestant, EpisodeSet, Floor, Outside};
 use furnmove_files::{InFile, read_bytes};
 use furnmove_policy::Channel;
@@ -16,8 +17,8 @@ use furnmove_task::Coordination;
 use furnmove_train::{Config, checkpoint_file};
 use serde_json::{Value, json};
 
-use crate::commands::parse_duration;
 use crate::device::DeviceChoice;
+use crate::planner::Planner;
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(1 << 30);
 
@@ -27,6 +28,8 @@ pub enum PolicyChoice {
     Random,
     /// Any of the 16 coordinated pairs; privileged
     CoordinatedRandom,
+    /// Solves each episode as PDDL, from the map; privileged
+    Planner,
 }
 
 #[derive(Clone, Copy, clap::Args)]
@@ -37,7 +40,7 @@ pub struct Limits {
     #[arg(long, value_name = "BITS", default_value_t = DEFAULT_BIT_BUDGET, value_parser = value_parser!(u32).range(..=i64::from(MAX_BIT_BUDGET)))]
     pub bit_budget: u32,
     /// How long an agent may take to start, and over each answer
-    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = |text: &str| parse_duration(text, 1.0))]
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_seconds)]
     timeout: Duration,
     /// How many episodes an agent plays at once, and so loses in a crash
     #[arg(long, value_name = "N", default_value_t = BATCH_SIZE as u16, value_parser = value_parser!(u16).range(1..=1024))]
@@ -56,6 +59,8 @@ pub struct Entry {
     pub checkpoint: Value,
     pub protocol: Value,
     pub submission: Value,
+    /// If it is the planner, which keeps its times.
+    pub planner: Option<Planner>,
     /// Last, so that the agents end before their files go.
     unpacked: Option<Unpacked>,
 }
@@ -81,6 +86,7 @@ impl Entry {
             checkpoint: Value::Null,
             protocol: Value::Null,
             submission: Value::Null,
+            planner: None,
             unpacked: None,
         }
     }
@@ -109,6 +115,10 @@ impl Occasion<'_> {
             PolicyChoice::Random => Entry::new(Box::new(Floor::random()), "random"),
             PolicyChoice::CoordinatedRandom => {
                 Entry::new(Box::new(Floor::coordinated_random(Coordination::default())), "coordinated-random")
+            }
+            PolicyChoice::Planner => {
+                let planner = Planner::default();
+                Entry { planner: Some(planner.clone()), ..Entry::new(Box::new(planner), "planner") }
             }
         })
     }
@@ -191,13 +201,8 @@ impl Occasion<'_> {
         })
     }
 
-    /// For those that need no device. Asking for an absent one is still a mistake.
     fn pass_over_device(self) -> Result<()> {
-        if matches!(self.device, DeviceChoice::Vulkan | DeviceChoice::Cuda) {
-            self.device.open()?;
-            eprintln!("note: only --checkpoint plays on a GPU; this plays on the CPU");
-        }
-        Ok(())
+        self.device.pass_over("only --checkpoint plays on a GPU; this plays on the CPU")
     }
 }
 
@@ -209,7 +214,7 @@ impl Limits {
     }
 }
 
-fn coordination_of(checkpoint: &Checkpoint) -> Result<Coordination> {
+pub fn coordination_of(checkpoint: &Checkpoint) -> Result<Coordination> {
     Ok(Config::from_toml(&checkpoint.training.config)?.rollout.coordination)
 }
 

@@ -3,19 +3,20 @@
 mod commands;
 mod device;
 mod entry;
-mod output;
+mod planner;
 mod progress;
 mod rooms;
+mod studio;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
+use furnmove_console::{Answer, finish};
 
-use crate::commands::{agent, animate, bench, eval, render, replay, report, scene, submit, train, verify};
+use crate::commands::{agent, animate, bench, eval, pddl, render, replay, report, scene, submit, train, verify, view};
 use crate::device::DeviceChoice;
-use crate::output::{Answer, Failure};
 
 // Tensors are large and short-lived. The system allocator hands their pages back and faults them in again.
 #[global_allocator]
@@ -25,6 +26,7 @@ const EXAMPLES: &str = "\
 Examples:
   furnmove train --minutes 20 --out runs/first
   furnmove eval --checkpoint runs/first/checkpoint.safetensors
+  furnmove view runs
   furnmove scene import ithor/ --out rooms
   furnmove eval --policy coordinated-random --scenes rooms --json
   furnmove submit --checkpoint runs/first --out first.tar.gz
@@ -70,6 +72,7 @@ enum Command {
     Eval(eval::Args),
     Submit(submit::Args),
     Verify(verify::Args),
+    View(view::Args),
     Report(report::Args),
     Animate(animate::Args),
     Agent(agent::Args),
@@ -77,6 +80,7 @@ enum Command {
     #[command(subcommand)]
     Scene(scene::Command),
     Render(render::Args),
+    Pddl(pddl::Args),
     Replay(replay::Args),
     Bench(bench::Args),
 }
@@ -89,11 +93,13 @@ fn run(Cli { command, common }: &Cli) -> Result<Answer> {
         Command::Eval(args) => eval::run(args, common),
         Command::Submit(args) => submit::run(args, common),
         Command::Verify(args) => verify::run(args),
+        Command::View(args) => view::run(args, common),
         Command::Report(args) => report::run(args),
         Command::Animate(args) => animate::run(args),
         Command::Agent(args) => agent::run(args),
         Command::Scene(command) => scene::run(command, common),
         Command::Render(args) => render::run(args, common),
+        Command::Pddl(args) => pddl::run(args, common),
         Command::Replay(args) => replay::run(args),
         Command::Bench(args) => bench::run(args, common),
     }
@@ -106,11 +112,5 @@ fn main() -> ExitCode {
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
     let cli = Cli::parse();
-    match run(&cli).and_then(|answer| answer.print(cli.common.json)) {
-        Ok(code) => code,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::from(if error.is::<Failure>() { 1 } else { 2 })
-        }
-    }
+    finish(run(&cli), cli.common.json)
 }

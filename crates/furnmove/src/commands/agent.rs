@@ -2,12 +2,11 @@ use std::io::{stdin, stdout};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use furnmove_console::Answer;
 use furnmove_files::InFile;
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_protocol::serve;
 use furnmove_train::checkpoint_file;
-
-use crate::output::Answer;
 
 /// Be one agent of a checkpoint, speaking the agent protocol on stdin and stdout, on the CPU
 #[derive(clap::Args)]

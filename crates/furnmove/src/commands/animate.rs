@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use furnmove_console::Answer;
 use furnmove_files::write_atomic;
 use furnmove_replay::{Replay, animate};
 use serde_json::json;
-
-use crate::output::Answer;
 
 /// Draw a recorded episode as an animated GIF
 #[derive(clap::Args)]

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use furnmove_console::{Answer, Failure, parse_duration, table};
 use furnmove_eval::EpisodeSet;
 use furnmove_render::{BLANK_FRAME, Camera, Shot};
 use furnmove_senses::shots;
@@ -15,7 +16,6 @@ use rand::RngExt;
 use serde_json::json;
 
 use crate::device::Device;
-use crate::output::{Answer, Failure, table};
 use crate::rooms::SCENES_HELP;
 use crate::{Common, rooms};
 
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<String>,
     /// How long each measurement lasts
-    #[arg(long, value_name = "S", default_value = "3", value_parser = |text: &str| super::parse_duration(text, 1.0))]
+    #[arg(long, value_name = "S", default_value = "3", value_parser = |text: &str| parse_duration(text, 1.0))]
     seconds: Duration,
 }
 

@@ -2,6 +2,7 @@ pub mod agent;
 pub mod animate;
 pub mod bench;
 pub mod eval;
+pub mod pddl;
 pub mod render;
 pub mod replay;
 pub mod report;
@@ -9,10 +10,11 @@ pub mod scene;
 pub mod submit;
 pub mod train;
 pub mod verify;
+pub mod view;
 
-use std::time::Duration;
+use furnmove_console::plain;
 
-pub fn parse_duration(text: &str, unit_seconds: f64) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|units: f64| Duration::try_from_secs_f64(unit_seconds * units).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a length of time above 0")
+fn name_episode_set(hash: &str) -> String {
+    let standard = if hash == furnmove_eval::STANDARD_EPISODES { " (the standard one)" } else { "" };
+    format!("episode set {}{standard}", plain(hash).chars().take(12).collect::<String>())
 }

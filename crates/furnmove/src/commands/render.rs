@@ -2,13 +2,13 @@ use std::io::Cursor;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use furnmove_console::Answer;
 use furnmove_eval::EpisodeSet;
 use furnmove_files::{create_folder, write_atomic};
 use furnmove_render::{to_image, top_view};
 use furnmove_senses::shots;
 use serde_json::json;
 
-use crate::output::Answer;
 use crate::rooms::SCENES_HELP;
 use crate::{Common, rooms};
 

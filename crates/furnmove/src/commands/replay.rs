@@ -1,14 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use furnmove_console::Answer;
 use furnmove_files::{InFile, parse_json, read_text};
 use furnmove_scene::{Grid, GridRows, Pose};
 use furnmove_sim::{Poses, World};
 use furnmove_task::{Action, Coordination, Heading};
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::output::Answer;
 
 /// Play recorded actions through the rules, and print the state after each step as JSON lines
 #[derive(clap::Args)]

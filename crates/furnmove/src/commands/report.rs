@@ -2,6 +2,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use furnmove_console::{Answer, aligned_table, plain};
 use furnmove_eval::leaderboard::{Board, Conditions, Episodes, Row, rank};
 use furnmove_eval::{METRICS, STANDARD_EPISODES, Summary};
 use furnmove_files::{InFile, has_extension};
@@ -9,7 +10,7 @@ use furnmove_protocol::DEFAULT_BIT_BUDGET;
 use furnmove_task::Coordination;
 use serde_json::{Value, json};
 
-use crate::output::{Answer, aligned_table, name_episode_set, plain};
+use crate::commands::name_episode_set;
 
 /// Rank results into a leaderboard with 95% intervals
 #[derive(clap::Args)]

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Subcommand;
+use furnmove_console::Answer;
 use furnmove_files::create_folder;
 use furnmove_scene::Scene;
 use furnmove_scene::import::Imported;
@@ -10,7 +11,6 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use crate::Common;
-use crate::output::Answer;
 use crate::rooms::TOO_TIGHT;
 
 #[derive(Subcommand)]

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ArgGroup;
+use furnmove_console::{Answer, aligned_table};
 use furnmove_eval::{EpisodeSet, Played, play};
 use furnmove_files::{InFile, create_folder, read_bytes, write_atomic};
 use furnmove_policy::checkpoint::Checkpoint;
@@ -11,7 +12,6 @@ use furnmove_train::checkpoint_file;
 use serde_json::json;
 
 use crate::entry::{Limits, Occasion};
-use crate::output::{Answer, aligned_table};
 use crate::{Common, rooms};
 
 const TRIAL_EPISODES: usize = 4;

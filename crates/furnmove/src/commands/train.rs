@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use furnmove_console::{Answer, Failure, parse_duration};
 use furnmove_eval::{EpisodeSet, Scores, play};
 use furnmove_files::InFile;
 use furnmove_policy::Channel;
@@ -12,7 +13,6 @@ use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_train::{Config, Report, Run, TrainingRooms};
 use serde_json::json;
 
-use crate::output::{Answer, Failure};
 use crate::progress::TrainingBar;
 use crate::rooms::SCENES_HELP;
 use crate::{Common, rooms};
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, num_args = 1.., value_name = "PATH", help = format!("{SCENES_HELP} [default: built-in and generated rooms]"))]
     scenes: Vec<PathBuf>,
     /// Stop this invocation after so many minutes
-    #[arg(long, value_name = "M", value_parser = |text: &str| super::parse_duration(text, 60.0))]
+    #[arg(long, value_name = "M", value_parser = |text: &str| parse_duration(text, 60.0))]
     minutes: Option<Duration>,
     /// Stop with the rollout that brings the run's total to this many joint steps
     #[arg(long, value_name = "N", value_parser = parse_steps)]

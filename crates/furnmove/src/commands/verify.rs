@@ -2,12 +2,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use furnmove_console::{Answer, plain};
 use furnmove_eval::{ResultFolder, STANDARD_EPISODES, Summary, Verdict, verify};
 use furnmove_files::InFile;
 use furnmove_scene::builtin::Split;
 use serde_json::json;
 
-use crate::output::{Answer, name_episode_set, plain};
+use crate::commands::name_episode_set;
 use crate::rooms::{self, SCENES_HELP};
 
 const DIFFERENCES_SHOWN: usize = 20;

@@ -7,21 +7,22 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use clap::ArgGroup;
+use furnmove_console::{Answer, Failure};
 use furnmove_eval::{EpisodeSet, Match, Played, reference};
 use furnmove_sim::holding::can_hold;
 
 use self::folders::Folders;
 use self::result::{Failed, Outcome};
 use crate::entry::{Entry, Limits, Occasion, PolicyChoice};
-use crate::output::{Answer, Failure};
 use crate::rooms::SCENES_HELP;
 use crate::{Common, progress, rooms};
 
-/// Score a checkpoint, a floor, an outside agent or a submission
+/// Score a checkpoint, a floor, the planner, an outside agent or a submission
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("contestant").required(true), after_help = "Examples:
   furnmove eval --checkpoint runs/first/checkpoint.safetensors
   furnmove eval --policy coordinated-random --scenes rooms/validation --episodes 1000
+  furnmove eval --policy planner --episodes 100
   furnmove eval --checkpoint runs/first --scenes rooms --starts starts.json --out results
   furnmove eval --checkpoint runs/first --episodes 20 --record replays
   furnmove eval --agent \"python3 examples/agent/agent.py\"

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::entry::Entry;
+use crate::planner::Planner;
 
 /// An episode that a fault stopped.
 #[derive(Serialize)]
@@ -98,6 +99,7 @@ impl<'o> Outcome<'o> {
             "checkpoint": entry.checkpoint,
             "protocol": entry.protocol,
             "submission": entry.submission,
+            "planning": entry.planner.as_ref().map(Planner::planning),
             "muted": self.muted,
             "seed": contest.seed,
             "device": entry.device,

@@ -1,9 +1,11 @@
 //! A result for people.
 
+use furnmove_console::{plain, table};
 use furnmove_eval::{Interval, METRICS, STANDARD_EPISODES, Scores};
 
 use super::result::{Failed, Outcome};
-use crate::output::{name_episode_set, plain, table};
+use crate::commands::name_episode_set;
+use crate::planner::{Planner, Planning};
 
 pub fn warn(outcome: &Outcome) {
     for (count, Failed { scene, episode, step, fault, .. }) in outcome.causes().into_values() {
@@ -26,6 +28,14 @@ pub fn describe(outcome: &Outcome) -> String {
     );
     if contest.contestant.is_privileged() {
         heading += "privileged: it knows more than an agent may\n";
+    }
+    if let Some(Planning { median_seconds, longest_seconds, episodes_without_plan }) =
+        entry.planner.as_ref().map(Planner::planning)
+    {
+        heading += &format!(
+            "planning: median {median_seconds:.3} s an episode, longest {longest_seconds:.3} s, \
+             {episodes_without_plan} episodes without a plan\n"
+        );
     }
     for (cause, (count, _)) in outcome.causes() {
         heading += &format!("failed by {cause}: {count} episodes\n");

@@ -1,0 +1,112 @@
+//! The symbolic baseline as a contestant: it plans each episode through its PDDL, and carries the plan out.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use anyhow::Result;
+use furnmove_eval::{Contestant, Decision, Game, Team, Thoughts};
+use furnmove_sim::Poses;
+use furnmove_task::{AGENTS, Action, JointAction, JointPolicy};
+use furnplan_pddl::Stop;
+use serde::Serialize;
+
+/// Clones share their record of searches.
+#[derive(Clone, Default)]
+pub struct Planner(Arc<Mutex<Vec<Search>>>);
+
+struct Search {
+    seconds: f64,
+    found_plan: bool,
+}
+
+/// Each time is an episode's, on one thread, from writing its PDDL to the validated plan.
+#[derive(Serialize)]
+pub struct Planning {
+    pub median_seconds: f64,
+    pub longest_seconds: f64,
+    pub episodes_without_plan: usize,
+}
+
+impl Planner {
+    pub fn planning(&self) -> Planning {
+        let searches = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seconds: Vec<_> = searches.iter().map(|search| search.seconds).collect();
+        seconds.sort_by(f64::total_cmp);
+        let at = |place: usize| seconds.get(place).copied().unwrap_or_default();
+        let last = seconds.len().saturating_sub(1);
+        Planning {
+            median_seconds: at(last / 2).midpoint(at(last.div_ceil(2))),
+            longest_seconds: at(last),
+            episodes_without_plan: searches.iter().filter(|search| !search.found_plan).count(),
+        }
+    }
+
+    /// Empty if there is none.
+    fn plan(&self, game: &Game) -> Result<Vec<JointAction>> {
+        let began = Instant::now();
+        let plan = match furnmove_baseline::plan(&game.room, game.world.poses(), None) {
+            Err(error) if error.is::<Stop>() => None,
+            plan => plan?,
+        };
+        let search = Search { seconds: began.elapsed().as_secs_f64(), found_plan: plan.is_some() };
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(search);
+        Ok(plan.unwrap_or_default())
+    }
+}
+
+impl Contestant for Planner {
+    fn team(&self, episodes: usize) -> Box<dyn Team + '_> {
+        Box::new(Executor { planner: self, courses: vec![Course::default(); episodes] })
+    }
+
+    fn is_privileged(&self) -> bool {
+        true
+    }
+
+    fn batch_size(&self) -> usize {
+        1
+    }
+}
+
+struct Executor<'p> {
+    planner: &'p Planner,
+    courses: Vec<Course>,
+}
+
+#[derive(Clone, Default)]
+struct Course {
+    remaining: std::vec::IntoIter<JointAction>,
+    /// The poses before and after the last step, as it was planned.
+    last_step: Option<(Poses, JointAction, Poses)>,
+}
+
+impl Course {
+    /// It plans again only if a person has taken the episode elsewhere. Without a plan both agents pass.
+    fn next(&mut self, planner: &Planner, game: &Game) -> Result<JointAction> {
+        let now = *game.world.poses();
+        match self.last_step {
+            Some((.., after)) if after == now => {}
+            Some((before, actions, _)) if before == now => return Ok(actions),
+            _ => self.remaining = planner.plan(game)?.into_iter(),
+        }
+        let (actions, mut after) = (self.remaining.next().unwrap_or([Action::Pass; AGENTS]), now);
+        after.apply(&game.room, game.coordination, actions);
+        self.last_step = Some((now, actions, after));
+        Ok(actions)
+    }
+}
+
+impl Team for Executor<'_> {
+    fn decide(&mut self, games: &mut [Game]) -> Result<Vec<Decision>> {
+        let decide = |(course, game): (&mut Course, &Game)| {
+            let actions = course.next(self.planner, game)?;
+            let policy = Some(Box::new(JointPolicy::uniform_over(&[actions])));
+            Ok(Decision::Act(actions, Thoughts { speech: None, policy }))
+        };
+        self.courses.iter_mut().zip(&*games).map(decide).collect()
+    }
+
+    fn keep(&mut self, games: &[usize]) {
+        self.courses = games.iter().map(|&game| std::mem::take(&mut self.courses[game])).collect();
+    }
+}

@@ -1,0 +1,106 @@
+//! What the viewer needs of networks and evaluations.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use furnmove_eval::{Contestant, Decision, EpisodeSet, Floor, Live, Match, Played, ResultFolder};
+use furnmove_files::InFile;
+use furnmove_policy::Channel;
+use furnmove_policy::checkpoint::Checkpoint;
+use furnmove_scene::Scene;
+use furnmove_scene::builtin::Split;
+use furnmove_sim::{Arena, Poses};
+use furnmove_task::Coordination;
+use furnmove_view::{Casting, Director, Evaluated, Evaluation, Player, Studio};
+
+use crate::entry::coordination_of;
+use crate::planner::Planner;
+
+static SHIPPED: &[u8] = include_bytes!("../../../checkpoints/vision-sync.safetensors");
+
+pub struct CpuStudio {
+    arenas: Vec<Arena>,
+}
+
+impl CpuStudio {
+    pub fn new(arenas: Vec<Arena>) -> Self {
+        Self { arenas }
+    }
+
+    fn episode(&self, scene: usize, seed: u64) -> EpisodeSet {
+        EpisodeSet::sample(vec![self.arenas[scene].clone()], 1, seed)
+    }
+}
+
+fn enter(player: &Player, set: &EpisodeSet) -> Result<(Box<dyn Contestant>, Coordination, String)> {
+    let usual = Coordination::default();
+    let network = |checkpoint: Checkpoint, name: String| {
+        let contestant =
+            furnmove_engine::cpu().contestant(&checkpoint, &set.scenes, Channel::of(&checkpoint.policy))?;
+        anyhow::Ok((contestant, coordination_of(&checkpoint)?, name))
+    };
+    Ok(match player {
+        Player::Shipped => network(Checkpoint::from_bytes(SHIPPED)?, "vision-sync (shipped)".to_owned())?,
+        Player::Checkpoint(path) => {
+            let ending: std::path::PathBuf = path.iter().skip(path.iter().count().saturating_sub(2)).collect();
+            network(Checkpoint::load(path)?, ending.display().to_string()).in_file(path)?
+        }
+        Player::Planner => (Box::new(Planner::default()), usual, "planner".to_owned()),
+        Player::CoordinatedRandom => {
+            (Box::new(Floor::coordinated_random(usual)), usual, "coordinated-random".to_owned())
+        }
+        Player::Random => (Box::new(Floor::random()), usual, "random".to_owned()),
+    })
+}
+
+impl Studio for CpuStudio {
+    fn scenes(&self) -> Vec<&Scene> {
+        self.arenas.iter().map(|arena| &arena.scene).collect()
+    }
+
+    fn start(&self, scene: usize, seed: u64) -> Poses {
+        self.episode(scene, seed).episodes[0].start
+    }
+
+    fn play(&self, &Casting { ref player, scene, seed }: &Casting, direct: Director) -> Result<()> {
+        let set = self.episode(scene, seed);
+        let (contestant, coordination, name) = enter(player, &set)?;
+        let contest = Match { set: &set, contestant: contestant.as_ref(), coordination, seed, is_watched: true };
+        let mut live = Live::new(contest, 0)?;
+        let mut replay = live.played().to_replay(&contest, &name);
+        while !live.game().is_over() {
+            let Decision::Act(actions, thoughts) = live.intention()?.clone() else { bail!("{name} gave up") };
+            let Some(overrides) = direct(&replay, Some(&(actions, thoughts))) else { return Ok(()) };
+            live.step(overrides)?;
+            replay.steps.extend(live.game().steps().last().cloned());
+        }
+        direct(&replay, None);
+        Ok(())
+    }
+
+    fn evaluation(&self, folder: &Path) -> Result<Evaluation> {
+        let result = ResultFolder::open(folder)?;
+        let mut scenes = Vec::new();
+        if result.needs_scenes() {
+            scenes.extend(self.scenes().into_iter().cloned());
+            Split::ALL.into_iter().try_for_each(|split| split.scenes().map(|built_in| scenes.extend(built_in)))?;
+        }
+        let (recording, summary) = (result.recording(&scenes)?, result.summary);
+        let evaluated = |Played { episode, steps, fault, .. }: Played| Evaluated {
+            scene: episode.scene,
+            label: episode.label.clone(),
+            start: episode.start,
+            steps: steps.to_vec(),
+            fault: fault.cloned(),
+        };
+        Ok(Evaluation {
+            episodes: recording.episodes().map(evaluated).collect(),
+            scenes: recording.set.scenes,
+            summary: summary.json,
+            policy: summary.policy,
+            privileged: summary.privileged,
+            seed: summary.seed,
+            coordination: summary.coordination,
+        })
+    }
+}

@@ -1,0 +1,89 @@
+// What src/api.rs answers.
+
+/** Metres east, metres south, and quarter turns clockwise from north. */
+type Pose = [number, number, number];
+type Poses = { agents: Pose[]; tv: Pose; goal: Pose; distance: number };
+type Area = { x: number; y: number; width: number; height: number };
+type Box = Area & { kind: string; color: number[] };
+type Room = { name: string; boxes: Box[]; free: [number, number][]; tv: Box[]; goal: Box[] };
+
+type Moment = { poses: Poses; relative: number; views: string[] };
+type Decision = {
+  actions: number[];
+  /** Absent while it is only intended. */
+  succeeded?: boolean[];
+  messages: { talk: string; reply: string }[] | null;
+  policy: number[][] | null;
+  invalid_mass: number | null;
+  tvd: number | null;
+};
+type Episode = {
+  policy: string;
+  privileged: boolean;
+  seed: string;
+  label: string;
+  room: Room;
+  /** The pairs of actions, by relative heading. */
+  coordinated: number[][][];
+  /** One more than there are steps. */
+  moments: Moment[];
+  steps: Decision[];
+  intention: Decision | null;
+  success: boolean;
+  ending: string | null;
+};
+
+type Catalogue = {
+  folder: { name: string | null; checkpoints: string[]; runs: string[]; evaluations: string[]; replays: string[] };
+  scenes: string[];
+  methods: { name: string; summary: string }[];
+};
+type Evaluated = { scene: string; label: string; success: boolean; steps: number; distance: number; fault: string | null };
+type Evaluation = {
+  summary: { policy: string; success: number; success_ci95: number; md_spl: number };
+  episodes: Evaluated[];
+};
+type Curves = { series: Record<string, [number, number][]>; steps: number; unreadable: number[] };
+
+type Line = { kind: string; text: string; depth: number };
+type HanoiEvent = Line & { pegs: number[][]; kept: number; appended: string[]; agenda: string[] };
+type Search = {
+  room: Room;
+  start: Poses;
+  expanded: Poses[];
+  omitted: number;
+  plan: { actions: number[]; after: Poses }[] | null;
+  seconds: number;
+};
+
+type Answers = {
+  catalogue: Catalogue;
+  watch: Episode;
+  begin: { game: number; episode: Episode };
+  /** Only the new step and moment. */
+  step: Episode;
+  replay: Episode;
+  evaluation: Evaluation;
+  evaluated: Episode;
+  curves: { stamp: string; curves: Curves | null };
+  hanoi: { events: HanoiEvent[]; omitted: number; plan: string[] | null };
+  search: Search;
+};
+
+/** A part of the page. */
+type Tab = {
+  /** When it is opened, and whenever the folder has changed while it is. */
+  enter(catalogue: Catalogue): void;
+  leave(): void;
+};
+
+/** What a planner did, for the Step and Run view. */
+type Story = {
+  lines: Line[];
+  /** Draws the state at a line, and returns the sequence under consideration. */
+  show(line: number): string[];
+  plan: string[] | null;
+  stepsPerSecond: number;
+  /** Draws the plan being carried out, from 0 to its length. */
+  carryOut(progress: number): void;
+};

@@ -1,0 +1,69 @@
+//! An episode as the page takes it, with the agents' views drawn again from the poses.
+
+use std::io::Cursor;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use furnmove_render::{Camera, Shot, to_image};
+use furnmove_replay::{Replay, Thoughts};
+use furnmove_sim::Poses;
+use furnmove_task::{Action, Heading, JointAction, MAX_STEPS};
+use serde_json::{Value, json};
+
+use crate::{Intention, room};
+
+/// Leaves out the first `known` moments and the steps that led to them, which the page has already.
+pub fn describe(replay: &Replay, intention: Option<&Intention>, known: usize) -> Result<Value> {
+    let (camera, poses) = (Camera::new([&replay.scene]), replay.poses());
+    let moment = |poses: &Poses| {
+        Ok(json!({
+            "poses": room::poses(replay.scene.origin, poses),
+            "relative": poses.relative_heading().index(),
+            "views": [view(&camera, poses, 0)?, view(&camera, poses, 1)?],
+        }))
+    };
+    let decision = |actions: JointAction, Thoughts { speech, policy }: &Thoughts, before: &Poses| {
+        json!({
+            "actions": actions.map(Action::index),
+            "messages": speech,
+            "policy": policy.as_ref().map(|it| it.0.map(|row| row.map(|it| (f64::from(it) * 1e4).round() / 1e4))),
+            "invalid_mass": policy.as_ref().map(|it| it.invalid_mass(replay.coordination, before.relative_heading())),
+            "tvd": policy.as_ref().map(|it| it.tvd()),
+        })
+    };
+    let steps = replay.steps.iter().zip(&poses).skip(known.saturating_sub(1)).map(|(step, before)| {
+        let mut described = decision(step.actions, &step.thoughts, before);
+        described["succeeded"] = json!(step.outcome.succeeded);
+        described
+    });
+    let pairs = |relative| replay.coordination.pairs(relative).map(|pair| pair.map(Action::index)).collect::<Vec<_>>();
+    Ok(json!({
+        "policy": replay.policy,
+        "privileged": replay.privileged,
+        "seed": replay.seed.to_string(),
+        "label": replay.label,
+        "room": room::room(&replay.scene),
+        "coordinated": Heading::ALL.map(pairs),
+        "moments": poses.iter().skip(known).map(moment).collect::<Result<Vec<_>>>()?,
+        "steps": steps.collect::<Vec<_>>(),
+        "intention": intention.zip(poses.last()).map(|((actions, thoughts), now)| decision(*actions, thoughts, now)),
+        "success": replay.is_success(),
+        "ending": ending(replay),
+    }))
+}
+
+fn ending(replay: &Replay) -> Option<String> {
+    match &replay.fault {
+        Some(fault) => Some(fault.to_string()),
+        None if replay.is_success() => Some("reached the goal".to_owned()),
+        None => (replay.steps.len() >= usize::from(MAX_STEPS)).then(|| "out of time".to_owned()),
+    }
+}
+
+/// As a `data:` address.
+fn view(camera: &Camera, &Poses { agents, tv, goal }: &Poses, agent: usize) -> Result<String> {
+    let frame = camera.frame(&Shot { scene: 0, eye: agents[agent], partner: agents[1 - agent], tv, goal });
+    let mut png = Cursor::new(Vec::new());
+    to_image(&frame).write_to(&mut png, image::ImageFormat::Png)?;
+    Ok(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png.get_ref())))
+}
