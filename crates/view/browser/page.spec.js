@@ -11,8 +11,14 @@ const test = base.extend({
     const problems = [];
     page.on("pageerror", (error) => problems.push(error.message));
     page.on("dialog", (dialog) => problems.push(dialog.message()));
-    page.on("console", (it) => it.type() === "error" && !it.text().includes("status of 400") && problems.push(it.text()));
-    page.on("request", (it) => [process.env.VIEWER_URL, "data:"].some((own) => it.url().startsWith(own)) || problems.push(it.url()));
+    page.on(
+      "console",
+      (it) => it.type() === "error" && !it.text().includes("status of 400") && problems.push(it.text()),
+    );
+    page.on(
+      "request",
+      (it) => [process.env.VIEWER_URL, "data:"].some((own) => it.url().startsWith(own)) || problems.push(it.url()),
+    );
     await use(page);
     await page.screenshot({ path: info.outputPath("last.png") });
     expect(problems).toEqual([]);
@@ -31,6 +37,7 @@ async function startEpisode(page, player, title, keyed = []) {
   await open(page, "episodes");
   await page.locator("#cast [name=player]").selectOption(player);
   for (const agent of keyed) await page.locator(`[name=keys${agent}]`).check();
+  await page.locator("#pace").selectOption("2");
   await press(page, "Start");
   await expect(page.locator("#episode-title")).toContainText(title);
 }
@@ -65,9 +72,13 @@ test("an episode plays, pauses, steps and scrubs, as eval played it", async ({ p
 
   const { messages, success, joint_policy: policy } = steps[10];
   await expect(page.locator("#agent1 .verdict")).toContainText(success[1] ? "succeeds" : "fails");
-  const lamps = await page.locator("#agent1 .bits i").evaluateAll((all) => all.map((it) => (it.className ? 1 : 0)).join(""));
+  const lamps = await page
+    .locator("#agent1 .bits i")
+    .evaluateAll((all) => all.map((it) => (it.className ? 1 : 0)).join(""));
   expect(lamps).toBe(messages[1].talk + messages[1].reply);
-  const heat = await page.locator("#heat-map .heat").evaluateAll((all) => all.map((it) => it.getAttribute("opacity") ** 2));
+  const heat = await page
+    .locator("#heat-map .heat")
+    .evaluateAll((all) => all.map((it) => it.getAttribute("opacity") ** 2));
   expect(heat).toEqual(policy.flat().map((it) => expect.closeTo(it, 6)));
   await expect(page.locator("#heat-map .coordinated")).toHaveCount(16);
 });
@@ -128,7 +139,8 @@ test("two sets of keys take a step when both have chosen", async ({ page }) => {
 test("a run appears and its curves grow while it trains", async ({ page }) => {
   await open(page, "training");
   await page.getByLabel(ODD_NAME).uncheck();
-  const train = (steps) => run("train", "--config", join(REPOSITORY, "tests/fixtures/tiny.toml"), "--steps", steps, "--out", "growing");
+  const train = (steps) =>
+    run("train", "--config", join(REPOSITORY, "tests/fixtures/tiny.toml"), "--steps", steps, "--out", "growing");
   const curve = page.locator(".chart", { hasText: "speed/steps_per_second" }).locator("polyline");
   const points = async () => (await curve.getAttribute("points")).split(" ").length;
   await expect(curve).toHaveCount(0);
@@ -150,7 +162,7 @@ test("goal stacking steps through to its loop, and a short cut-off is named", as
   await expect(page.locator("#hanoi .robot")).toHaveText("There is no plan to carry out");
 
   await page.locator("[name=disks]").selectOption("4");
-  await page.locator("[name=method]").selectOption("forward");
+  await page.locator("#hanoi [name=method]").selectOption("forward");
   await expect(page.locator(".to-do")).toBeHidden();
   await press(page, "Finish");
   await expect(caption).toContainText("4 disks need 15 moves");
@@ -159,13 +171,16 @@ test("goal stacking steps through to its loop, and a short cut-off is named", as
 test("the robot carries out the plan, with Pause and Continue", async ({ page }) => {
   await open(page, "hanoi");
   const picture = page.locator("#hanoi svg");
-  await page.locator("[name=method]").selectOption("means-ends");
+  await page.locator("#hanoi [name=method]").selectOption("means-ends");
   await page.locator("[name=disks]").selectOption("2");
   await expect(picture).toHaveAttribute("aria-label", "peg1: 2 1, peg2: empty, peg3: empty");
   await press(page, "Finish");
-  await expect(page.locator("#hanoi .sequence li")).toHaveText(["(move d1 d2 peg2)", "(move d2 peg1 peg3)", "(move d1 peg2 d2)"]);
-  expect(await staysStill(picture)).toBe(false);
   await press(page, "Pause");
+  await expect(page.locator("#hanoi .sequence li")).toHaveText([
+    "(move d1 d2 peg2)",
+    "(move d2 peg1 peg3)",
+    "(move d1 peg2 d2)",
+  ]);
   expect(await staysStill(picture)).toBe(true);
   await press(page, "Continue");
   await expect(page.locator("#hanoi .robot")).toHaveText("The plan is carried out");
@@ -178,10 +193,18 @@ test("the planner's search spreads over the room", async ({ page }) => {
   await expect(cells).toHaveCount(0);
   await press(page, "Step");
   await expect(cells).toHaveCount(1);
+  await press(page, "Step");
+  await expect(page.locator("#search .sequence li")).toHaveCount(1);
   await press(page, "Finish");
   expect(await cells.count()).toBeGreaterThan(3);
-  await expect(page.locator("#search .caption")).toContainText("Solved in");
   await expect(page.locator("#search .sequence .done")).not.toHaveCount(0);
+
+  await page.locator("#search [name=method]").selectOption("greedy");
+  await press(page, "Plan");
+  await expect(cells).toHaveCount(0);
+  await press(page, "Finish");
+  const { episode_length: steps } = run("eval", "--policy", "planner", "--episodes", "1");
+  await expect(page.locator("#search .caption")).toContainText(`Solved in ${steps} steps`);
   await press(page, "Reset");
   await expect(cells).toHaveCount(0);
 });

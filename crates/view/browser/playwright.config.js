@@ -2,7 +2,9 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
 const folders = process.env.PATH.split(delimiter);
-const browsers = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => folders.map((it) => join(it, name)));
+const browsers = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+  folders.map((it) => join(it, name)),
+);
 
 export default {
   globalSetup: "./setup.js",

@@ -10,7 +10,19 @@ export default async function setup() {
   const folder = (process.env.VIEWED_FOLDER = mkdtempSync(join(tmpdir(), "furnmove-view-")));
   cpSync(join(REPOSITORY, "tests/fixtures/run-v1"), join(folder, ODD_NAME), { recursive: true });
   writeFileSync(join(folder, "broken.replay.json"), "{");
-  run("eval", "--policy", "coordinated-random", "--episodes", "8", "--name", ODD_NAME, "--record", "floor", "--gifs", "0");
+  run(
+    "eval",
+    "--policy",
+    "coordinated-random",
+    "--episodes",
+    "8",
+    "--name",
+    ODD_NAME,
+    "--record",
+    "floor",
+    "--gifs",
+    "0",
+  );
   run("eval", "--policy", "random", "--episodes", "2", "--out", "plain");
 
   const viewer = start("view", ".", "--port", "0");

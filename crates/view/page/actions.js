@@ -1,4 +1,9 @@
-const DIRECTIONS = [["ahead", "↑"], ["right", "→"], ["back", "↓"], ["left", "←"]];
+const DIRECTIONS = [
+  ["ahead", "↑"],
+  ["right", "→"],
+  ["back", "↓"],
+  ["left", "←"],
+];
 
 /** In index order. Directions are in the agent's own frame. */
 export const ACTIONS = [
@@ -16,6 +21,11 @@ export const GROUPS = [
   { name: "carry", actions: [4, 5, 6, 7] },
   { name: "TV only", actions: [8, 9, 10, 11, 12] },
 ];
+
+/** @param {number[]} actions one for each agent */
+export function jointName(actions) {
+  return actions.map((action) => ACTIONS[action].name).join(" + ");
+}
 
 /** @param {number} cells */
 export function metres(cells) {

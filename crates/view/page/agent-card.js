@@ -35,7 +35,11 @@ export class AgentCard {
     const succeeded = decision?.succeeded?.[this.#agent];
     const isWaiting = isKeyed && succeeded === undefined;
     const [verdict, tone] =
-      succeeded === undefined ? [isWaiting ? "you" : decision && "intends", ""] : succeeded ? ["✓ succeeds", "good"] : ["✗ fails", "bad"];
+      succeeded === undefined
+        ? [isWaiting ? "you" : decision && "intends", ""]
+        : succeeded
+          ? ["✓ succeeds", "good"]
+          : ["✗ fails", "bad"];
     const action = decision && ACTIONS[decision.actions[this.#agent]];
     this.#view.src = moment.views[this.#agent];
     this.#verdict.textContent = verdict ?? "";

@@ -14,7 +14,7 @@ export function brief(value) {
  * @param {number} high
  */
 function ticks(low, high) {
-  const rough = (high - low || Math.abs(high) || 1) / 4;
+  const rough = (high - low || Math.abs(high) || 1) / 5;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   const first = Math.floor(low / step);
@@ -29,9 +29,10 @@ function ticks(low, high) {
  */
 export function chart(name, runs) {
   const all = runs.flatMap(({ points }) => points);
-  const [steps, values] = [all.map(([steps]) => steps), all.map(([, value]) => value)];
-  const [across, up] = [ticks(0, Math.max(...steps)), ticks(Math.min(...values), Math.max(...values))];
-  const x = (/** @type {number} */ steps) => LEFT + ((RIGHT - LEFT) * steps) / across[across.length - 1];
+  const [end, values] = [Math.max(1, ...all.map(([steps]) => steps)), all.map(([, value]) => value)];
+  const across = ticks(0, end).filter((steps) => steps <= end);
+  const up = ticks(Math.min(...values), Math.max(...values));
+  const x = (/** @type {number} */ steps) => LEFT + ((RIGHT - LEFT) * steps) / end;
   const y = (/** @type {number} */ value) => BOTTOM - ((BOTTOM - TOP) * (value - up[0])) / (up[up.length - 1] - up[0]);
   const picture = svg(
     "svg",
@@ -40,7 +41,9 @@ export function chart(name, runs) {
       svg("line", { x1: LEFT, x2: RIGHT, y1: y(value), y2: y(value) }),
       svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, brief(value)),
     ]),
-    ...across.map((steps) => svg("text", { x: x(steps), y: BOTTOM + 17, "text-anchor": "middle" }, steps ? brief(steps) : "0 steps")),
+    ...across.map((steps) =>
+      svg("text", { x: x(steps), y: BOTTOM + 17, "text-anchor": "middle" }, steps ? brief(steps) : "0 steps"),
+    ),
   );
   const heading = html("h3", {}, html("span", {}, name));
   for (const { color, points } of runs) {

@@ -1,4 +1,4 @@
-import { find, html, markCurrent } from "./dom.js";
+import { find, html, markCurrent, unbroken } from "./dom.js";
 import { Ticker } from "./ticker.js";
 
 /** Of the trace, only the latest lines are kept in the page. */
@@ -92,13 +92,17 @@ export class Demo {
     if (line === 0) trace.replaceChildren();
     const first = Math.max(line === 0 ? 0 : this.#line + 1, line + 1 - WINDOW);
     lines.slice(first, line + 1).forEach(({ kind, text, depth }, offset) => {
-      const item = html("li", { class: `kind-${kind}`, value: first + offset + 1 }, html("span", {}, text));
+      const item = html(
+        "li",
+        { class: `kind-${kind}`, value: first + offset + 1 },
+        html("span", {}, ...unbroken(text)),
+      );
       trace.appendChild(item).style.setProperty("--depth", String(depth));
     });
     while (trace.children.length > WINDOW) trace.children[0].remove();
     trace.scrollTop = trace.scrollHeight;
     this.#line = line;
-    this.#part(".caption").textContent = lines[line].text;
+    this.#part(".caption").replaceChildren(...unbroken(lines[line].text));
     this.#part(".caption").className = `caption kind-${lines[line].kind}`;
 
     const steps = this.#story.show(line);
@@ -122,7 +126,8 @@ export class Demo {
     this.#progress = Math.min(progress, this.#story.plan.length);
     this.#story.carryOut(this.#progress);
     const current = list.children[Math.floor(this.#progress)];
-    if (current instanceof HTMLElement && !current.ariaCurrent) list.scrollTop = current.offsetTop - current.offsetHeight;
+    if (current instanceof HTMLElement && !current.ariaCurrent)
+      list.scrollTop = current.offsetTop - current.offsetHeight;
     markCurrent(list.children, current);
     [...list.children].forEach((item, index) => item.classList.toggle("done", index + 1 <= this.#progress));
     if (!current) this.#robot.stop();
@@ -146,6 +151,7 @@ export class Demo {
     this.#part("output").textContent = this.#story ? `${this.#line + 1} / ${this.#story.lines.length}` : "";
     const underWay = `Carrying out step ${Math.floor(this.#progress) + 1} of ${length}`;
     const waiting = this.#isAtEnd && this.#story ? "There is no plan to carry out" : "Waiting for a plan";
-    this.#part(".robot").textContent = length === undefined ? waiting : isUnderWay ? underWay : "The plan is carried out";
+    this.#part(".robot").textContent =
+      length === undefined ? waiting : isUnderWay ? underWay : "The plan is carried out";
   }
 }

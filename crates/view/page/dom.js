@@ -58,6 +58,11 @@ export function offer(select, options) {
   select.replaceChildren(...options.map(([value, label = value]) => new Option(label, value, false, value === chosen)));
 }
 
+/** @param {string} text in which no line is to break between parentheses */
+export function unbroken(text) {
+  return text.split(/(\([^()]*\))/).map((part, index) => (index % 2 ? html("code", {}, part) : part));
+}
+
 /**
  * Marks one of the elements, or none.
  * @param {Iterable<Element>} elements

@@ -33,7 +33,10 @@ export class Episodes {
   enter({ folder, scenes }) {
     const checkpoints = folder.checkpoints.map((path) => [`file:${path}`, path]);
     offer(find("[name=player]", HTMLSelectElement, this.#form), [...checkpoints, ...BUILT_IN]);
-    offer(find("[name=scene]", HTMLSelectElement, this.#form), scenes.map((name) => [name]));
+    offer(
+      find("[name=scene]", HTMLSelectElement, this.#form),
+      scenes.map((name) => [name]),
+    );
     this.#library.update(folder);
     document.addEventListener("keydown", this.#onKey);
     if (!this.#hasStarted) this.#start(false);
@@ -49,17 +52,20 @@ export class Episodes {
     this.#hasStarted = true;
     const { player, scene, seed, keys0, keys1 } = Object.fromEntries(new FormData(this.#form));
     const isKeyed = [keys0, keys1].map(Boolean);
+    // Or the keys would go to the form.
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
     if (!isKeyed.includes(true)) {
       const episode = await this.#caller.ask("watch", { player, scene, seed });
       this.#watch(episode);
       if (episode && plays) this.#player.toggle();
       return;
     }
-    const beginning = await this.#caller.ask("begin", { player: isKeyed.includes(false) ? player : "random", scene, seed });
-    if (!beginning) return;
-    this.#setGame(new Game(beginning, isKeyed, this.#player));
-    // Or the keys would go to the form.
-    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    const beginning = await this.#caller.ask("begin", {
+      player: isKeyed.includes(false) ? player : "random",
+      scene,
+      seed,
+    });
+    if (beginning) this.#setGame(new Game(beginning, isKeyed, this.#player));
   }
 
   /** @param {Episode | null} episode */
@@ -80,7 +86,7 @@ export class Episodes {
   #press(event) {
     const isIn = (/** @type {string} */ selector) => event.target instanceof Element && event.target.matches(selector);
     if (event.ctrlKey || event.metaKey || event.altKey || isIn("form *, select")) return;
-    if (["Space", "Enter"].includes(event.code) && isIn("button, input, nav a:not([aria-current])")) return;
+    if (["Space", "Enter"].includes(event.code) && isIn("button, [type=checkbox], nav a:not([aria-current])")) return;
     if (event.code === "Space") this.#player.toggle();
     else if (event.code === "ArrowLeft") this.#player.nudge(-1);
     else if (event.code === "ArrowRight") this.#player.nudge(1);

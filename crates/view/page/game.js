@@ -35,7 +35,10 @@ export class Game {
     const help = this.#hasPartner
       ? "Green keys go with what your partner intends. Enter does what your agent would."
       : "A step is taken when both have chosen. One moves alone only while the other passes.";
-    find("#keypads", HTMLElement).replaceChildren(...this.#pads.map(({ root }) => root), html("p", { class: "quiet" }, help));
+    find("#keypads", HTMLElement).replaceChildren(
+      ...this.#pads.map(({ root }) => root),
+      html("p", { class: "quiet" }, help),
+    );
     this.#show();
   }
 
@@ -70,12 +73,24 @@ export class Game {
    */
   #pad(agent, keys) {
     const buttons = ACTIONS.map(({ name, sign }, action) => {
-      const button = html("button", { title: name, "aria-label": `agent ${agent}: ${name}` }, `${sign} ${keys[action]}`);
+      const button = html(
+        "button",
+        { title: name, "aria-label": `agent ${agent}: ${name}` },
+        `${sign} ${keys[action]}`,
+      );
       button.addEventListener("click", () => this.#choose(agent, action));
       return button;
     });
-    const rows = GROUPS.flatMap(({ name, actions }) => [html("span", { class: "quiet" }, name), ...actions.map((it) => buttons[it])]);
-    return { agent, keys, buttons, root: html("div", { class: `keypad agent${agent}` }, html("h3", {}, `Agent ${agent}`), ...rows) };
+    const rows = GROUPS.flatMap(({ name, actions }) => [
+      html("span", { class: "quiet" }, name),
+      ...actions.map((it) => buttons[it]),
+    ]);
+    return {
+      agent,
+      keys,
+      buttons,
+      root: html("div", { class: `keypad agent${agent}` }, html("h3", {}, `Agent ${agent}`), ...rows),
+    };
   }
 
   /**
@@ -121,7 +136,10 @@ export class Game {
       buttons.forEach((button, action) => {
         button.disabled = ending !== null;
         button.ariaPressed = String(this.#chosen[agent] === action);
-        button.classList.toggle("advised", pairs.some((pair) => pair[agent] === action && pair[1 - agent] === partners));
+        button.classList.toggle(
+          "advised",
+          pairs.some((pair) => pair[agent] === action && pair[1 - agent] === partners),
+        );
       });
     }
   }

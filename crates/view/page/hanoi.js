@@ -1,6 +1,6 @@
 import { Caller } from "./api.js";
 import { Demo } from "./demo.js";
-import { find, html, offer } from "./dom.js";
+import { find, html, offer, unbroken } from "./dom.js";
 import { Towers } from "./towers.js";
 
 /** @implements {Tab} */
@@ -25,7 +25,10 @@ export class Hanoi {
   enter({ methods }) {
     if (this.#methods.length) return;
     this.#methods = methods;
-    offer(this.#method, methods.map(({ name }) => [name]));
+    offer(
+      this.#method,
+      methods.map(({ name }) => [name]),
+    );
     this.#plan();
   }
 
@@ -39,7 +42,11 @@ export class Hanoi {
     find("#method-summary", HTMLElement).textContent = `${this.#methods[this.#method.selectedIndex].summary}.`;
     if (!this.#form.reportValidity()) return;
     this.#demo.pause();
-    const answer = await this.#caller.ask("hanoi", { method, disks, depth: this.#depth.disabled ? 0 : this.#depth.valueAsNumber });
+    const answer = await this.#caller.ask("hanoi", {
+      method,
+      disks,
+      depth: this.#depth.disabled ? 0 : this.#depth.valueAsNumber,
+    });
     if (!answer) return;
     const { events, omitted, plan } = answer;
     if (omitted) events[events.length - 1].text += ` (${omitted} events before this are left out.)`;
@@ -47,7 +54,7 @@ export class Hanoi {
     const towers = new Towers(this.#demo.picture, disks);
     const show = (/** @type {number} */ line) => {
       towers.show(events[line].pegs);
-      this.#agenda.replaceChildren(...events[line].agenda.map((item) => html("li", {}, item)));
+      this.#agenda.replaceChildren(...events[line].agenda.map((item) => html("li", {}, ...unbroken(item))));
       /** @type {string[]} */
       const sequence = [];
       for (const { kept, appended } of events.slice(0, line + 1)) sequence.splice(kept, Infinity, ...appended);

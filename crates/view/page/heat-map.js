@@ -46,7 +46,10 @@ export class HeatMap {
   show(decision, coordinated) {
     for (const { row, column, heat, tip, group } of this.#cells) {
       const probability = decision?.policy?.[row][column];
-      group.classList.toggle("coordinated", coordinated.some(([first, second]) => first === row && second === column));
+      group.classList.toggle(
+        "coordinated",
+        coordinated.some(([first, second]) => first === row && second === column),
+      );
       // The root keeps small probabilities visible.
       set(heat, { opacity: Math.sqrt(Math.max(probability ?? 0, 0)) });
       const share = probability === undefined ? "" : `: ${(100 * probability).toFixed(2)}%`;

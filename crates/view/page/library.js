@@ -47,8 +47,8 @@ export class Library {
     const { summary, episodes } = answer;
     const failures = episodes.filter(({ success }) => !success).length;
     this.#scores.textContent =
-      `${summary.policy}: success ${(100 * summary.success).toFixed(1)}% ± ${(100 * summary.success_ci95).toFixed(1)}, ` +
-      `MD-SPL ${summary.md_spl.toFixed(3)}. ${failures} of ${episodes.length} episodes failed.`;
+      `${summary.policy}\nsuccess ${(100 * summary.success).toFixed(1)}% ± ${(100 * summary.success_ci95).toFixed(1)}, ` +
+      `MD-SPL ${summary.md_spl.toFixed(3)}\n${failures} of ${episodes.length} episodes failed`;
     this.#evaluation = { path, episodes };
     this.#listEpisodes(PAGE);
   }
@@ -60,7 +60,12 @@ export class Library {
     const wanted = [...episodes.entries()].filter(([, { success }]) => !(success && this.#failuresOnly.checked));
     const buttons = wanted.slice(0, most).map(([episode, { scene, label, success, steps, distance, fault }]) => {
       const ending = success ? `${steps} steps` : (fault ?? `${metres(distance)} short`);
-      const button = html("button", {}, html("span", {}, `${scene} · ${label}`), html("small", success ? { class: "good" } : {}, ending));
+      const button = html(
+        "button",
+        {},
+        html("span", {}, `${scene} · ${label}`),
+        html("small", success ? { class: "good" } : {}, ending),
+      );
       button.addEventListener("click", () => {
         markCurrent(buttons, button);
         this.#open("evaluated", { path, episode });

@@ -1,8 +1,8 @@
 import { set, svg } from "./dom.js";
 
 const CELL = 0.25;
-/** Of a house, only what lies within this many metres of the episode is shown. */
-const SURROUNDINGS = 4;
+/** Of anything larger than a room, only the episode's surroundings are shown. In metres. */
+const [LARGEST_ROOM, SURROUNDINGS] = [13, 4];
 
 /** The room from above, north up, with the agents, the TV and their trails. */
 export class RoomMap {
@@ -38,8 +38,10 @@ export class RoomMap {
    */
   setRoom(room, poses) {
     const { x, y, width, height } = view(room, poses);
-    set(this.#root, { viewBox: `${x} ${y} ${width} ${height}` }).replaceChildren(this.#frame);
-    set(this.#frame, { x, y, width, height, viewBox: `${x} ${y} ${width} ${height}` });
+    const viewBox = `${x} ${y} ${width} ${height}`;
+    // The frame cuts off what lies outside, and the edge hides the cut.
+    const edge = rectangle({ x, y, width, height }, { class: "edge" });
+    set(this.#root, { viewBox }).replaceChildren(set(this.#frame, { x, y, width, height, viewBox }), edge);
     const goal = svg("g", { class: "goal" }, ...room.goal.map((box) => rectangle(box, { fill: rgb(box.color) })));
     goal.style.transform = placement(poses[0].goal, 90 * poses[0].goal[2]);
     const free = svg("path", { class: "free", d: room.free.map(([x, y]) => `M${x} ${y}h0`).join("") });
@@ -120,14 +122,19 @@ function solid(box) {
 function view(room, poses) {
   const visited = poses.flatMap(({ agents, tv, goal }) => [...agents, tv, goal]);
   const furniture = room.boxes.filter(({ kind }) => !["Wall", "Floor", "Ceiling"].includes(kind));
-  const corners = furniture.flatMap(({ x, y, width, height }) => [[x, y], [x + width, y + height]]);
+  const corners = furniture.flatMap(({ x, y, width, height }) => [
+    [x, y],
+    [x + width, y + height],
+  ]);
   const [[x, width], [y, height]] = [0, 1].map((axis) => {
     const span = (/** @type {number[][]} */ points, /** @type {number} */ margin) => [
       points.reduce((least, point) => Math.min(least, point[axis] - margin), Infinity),
       points.reduce((most, point) => Math.max(most, point[axis] + margin), -Infinity),
     ];
-    const [whole, near] = [[...span(room.free, 0.45), ...span(corners, 0.15)], span(visited, SURROUNDINGS)];
-    const [low, high] = [Math.max(near[0], Math.min(whole[0], whole[2])), Math.min(near[1], Math.max(whole[1], whole[3]))];
+    const ends = [...span(room.free, 0.45), ...span(corners, 0.15), ...span(visited, 0.45)].filter(Number.isFinite);
+    const [first, last] = [Math.min(...ends), Math.max(...ends)];
+    const near = last - first > LARGEST_ROOM ? span(visited, SURROUNDINGS) : [first, last];
+    const [low, high] = [Math.max(first, near[0]), Math.min(last, near[1])];
     return [low, high - low];
   });
   return { x, y, width, height };

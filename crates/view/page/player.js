@@ -1,4 +1,4 @@
-import { ACTIONS, metres } from "./actions.js";
+import { jointName, metres } from "./actions.js";
 import { AgentCard } from "./agent-card.js";
 import { find, html, set, svg } from "./dom.js";
 import { HeatMap } from "./heat-map.js";
@@ -36,7 +36,10 @@ export class Player {
   open(episode, isKeyed = []) {
     const isSame = episode === this.#episode;
     [this.#episode, this.#isKeyed] = [episode, isKeyed];
-    this.#map.setRoom(episode.room, episode.moments.map(({ poses }) => poses));
+    this.#map.setRoom(
+      episode.room,
+      episode.moments.map(({ poses }) => poses),
+    );
     this.#scrub.max = String(episode.steps.length);
     describe(episode, isKeyed);
     drawTimeline(episode);
@@ -107,8 +110,7 @@ function caption({ steps, ending }, position) {
   if (ending) return "the episode is over";
   const last = steps.at(-1);
   if (!last) return "for step 1";
-  const actions = last.actions.map((action) => ACTIONS[action].name).join(" + ");
-  return `after ${actions}, which ${last.succeeded?.includes(false) ? "failed" : "succeeded"}`;
+  return `after ${jointName(last.actions)}, which ${last.succeeded?.includes(false) ? "failed" : "succeeded"}`;
 }
 
 /**
@@ -117,7 +119,8 @@ function caption({ steps, ending }, position) {
  */
 function describe({ policy, privileged, room, label, seed, ending, success, steps }, isKeyed) {
   const people = isKeyed.filter(Boolean).length;
-  find("#episode-title", HTMLElement).textContent = `${[policy, `You and ${policy}`, "Two keyboards"][people]} in ${room.name}`;
+  find("#episode-title", HTMLElement).textContent =
+    `${[policy, `You and ${policy}`, "Two keyboards"][people]} in ${room.name}`;
   const tags = [html("span", {}, `seed ${seed}`), html("span", {}, `episode ${label}`)];
   if (privileged) tags.push(html("span", { title: "It knows more than an agent may" }, "privileged"));
   if (ending) tags.push(html("span", { class: success ? "good" : "bad" }, `${ending} after ${steps.length} steps`));

@@ -1,10 +1,8 @@
-import { ACTIONS, metres } from "./actions.js";
+import { jointName, metres } from "./actions.js";
 import { Caller } from "./api.js";
 import { Demo } from "./demo.js";
 import { find, offer } from "./dom.js";
 import { RoomMap } from "./map.js";
-
-const HEADINGS = ["north", "east", "south", "west"];
 
 /**
  * The FurnMove planner's search, spreading over the room.
@@ -27,7 +25,10 @@ export class PlannerSearch {
   enter({ scenes }) {
     const select = find("[name=scene]", HTMLSelectElement, this.#form);
     if (select.length) return;
-    offer(select, scenes.map((name) => [name]));
+    offer(
+      select,
+      scenes.map((name) => [name]),
+    );
     this.#plan();
   }
 
@@ -36,42 +37,64 @@ export class PlannerSearch {
   }
 
   async #plan() {
-    const search = await this.#caller.ask("search", Object.fromEntries(new FormData(this.#form)));
+    const { scene, seed, method } = Object.fromEntries(new FormData(this.#form));
+    this.#demo.pause();
+    const search = await this.#caller.ask("search", { scene, seed, optimal: method === "optimal" });
     if (!search) return;
     const { room, start, expanded, plan } = search;
     const course = [start, ...(plan ?? []).map(({ after }) => after)];
-    this.#map.setRoom(room, [...course, ...expanded]);
+    this.#map.setRoom(room, [...course, ...expanded.map(({ poses }) => poses)]);
     let drawn = 0;
     const show = (/** @type {number} */ line) => {
       if (line < drawn) this.#map.clearVisits();
-      expanded.slice(line < drawn ? 0 : drawn, line).forEach(({ tv }) => this.#map.visit(tv));
+      expanded.slice(line < drawn ? 0 : drawn, line).forEach(({ poses }) => this.#map.visit(poses.tv));
       drawn = line;
-      this.#map.show([expanded[line - 1] ?? start]);
-      return [];
+      const path = pathTo(expanded, line - 1);
+      this.#map.show(path.length ? path.map(({ poses }) => poses) : [start]);
+      const leap = path.length && path[0] !== expanded[0] ? ["a leap ahead"] : [];
+      return [...leap, ...path.flatMap(({ origin }) => (origin ? [jointName(origin.actions)] : []))];
     };
     this.#demo.open({
       lines: narrate(search),
       show,
-      plan: plan && plan.map(({ actions }) => actions.map((action) => ACTIONS[action].name).join(" + ")),
-      stepsPerSecond: 5,
-      carryOut: (progress) => this.#map.show(course.slice(0, Math.ceil(progress) + 1), progress ? 0.2 : 0),
+      plan: plan && plan.map(({ actions }) => jointName(actions)),
+      stepsPerSecond: 4,
+      carryOut: (progress) => this.#map.show(course.slice(0, Math.ceil(progress) + 1), progress ? 0.25 : 0),
     });
   }
+}
+
+/**
+ * From the start, or from where the search has leapt to.
+ * @param {Search["expanded"]} expanded
+ * @param {number} index
+ */
+function pathTo(expanded, index) {
+  const path = [];
+  for (let at = index; expanded[at]; at = expanded[at].origin?.parent ?? -1) path.unshift(expanded[at]);
+  return path;
 }
 
 /**
  * @param {Search} search
  * @returns {Line[]}
  */
-function narrate({ start, expanded, omitted, plan, seconds }) {
+function narrate({ start, expanded, omitted, plan, gave_up, seconds }) {
   let nearest = start.distance;
-  const lines = expanded.map(({ tv, distance }) => {
+  const lines = expanded.map(({ poses: { distance }, origin }, index) => {
     const isNearer = distance < nearest;
     nearest = Math.min(nearest, distance);
-    const text = `Expand: TV at (${tv[0].toFixed(2)}, ${(-tv[1]).toFixed(2)}) facing ${HEADINGS[tv[2]]}, ${metres(distance)} to go`;
-    return { kind: isNearer ? "apply" : "goal", text: `${text}${isNearer ? ", the nearest yet" : ""}.`, depth: 0 };
+    const way = origin ? jointName(origin.actions) : index === 0 ? "the start" : "a leap ahead";
+    const text = `${way}: ${metres(distance)} to go`;
+    return { kind: isNearer ? "apply" : "goal", text, depth: 0 };
   });
-  const effort = `${expanded.length + omitted} states expanded in ${seconds.toFixed(2)} s${omitted ? `, the last ${omitted} not shown` : ""}`;
-  const ending = plan ? { kind: "solved", text: `Solved in ${plan.length} steps: ${effort}.` } : { kind: "unsolvable", text: "No plan exists." };
-  return [{ kind: "start", text: `The TV starts ${metres(start.distance)} from the goal.`, depth: 0 }, ...lines, { ...ending, depth: 0 }];
+  const hidden = omitted ? `, the last ${omitted} not shown` : "";
+  const effort = `${expanded.length + omitted} states expanded in ${seconds.toFixed(2)} s${hidden}`;
+  const [kind, text] = !plan
+    ? ["unsolvable", "No plan exists."]
+    : gave_up
+      ? ["cut_off", `A* ran out of time: ${effort}. This plan of ${plan.length} steps is the greedy search's.`]
+      : ["solved", `Solved in ${plan.length} steps: ${effort}.`];
+  const opening = `The TV starts ${metres(start.distance)} from the goal. Each line is an expanded state, by its last step.`;
+  return [{ kind: "start", text: opening, depth: 0 }, ...lines, { kind, text, depth: 0 }];
 }

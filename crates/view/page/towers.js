@@ -15,7 +15,13 @@ export class Towers {
   #root;
   #disks;
   #arm = svg("rect", { class: "steel", x: -5, y: RAIL, width: 10 });
-  #hand = svg("path", { fill: "none", stroke: "#aab4c8", "stroke-width": 7, "stroke-linejoin": "round", "stroke-linecap": "round" });
+  #hand = svg("path", {
+    fill: "none",
+    stroke: "#aab4c8",
+    "stroke-width": 7,
+    "stroke-linejoin": "round",
+    "stroke-linecap": "round",
+  });
   #robot = svg(
     "g",
     {},
@@ -45,7 +51,12 @@ export class Towers {
         svg("text", { x: pegX(peg), y: FLOOR + 38 }, `peg${peg + 1}`),
       ]),
       ...this.#disks,
-      svg("g", { class: "gantry" }, svg("rect", { class: "frame", x: 20, y: RAIL - 4, width: 860, height: 8, rx: 4 }), this.#robot),
+      svg(
+        "g",
+        { class: "gantry" },
+        svg("rect", { class: "frame", x: 20, y: RAIL - 4, width: 860, height: 8, rx: 4 }),
+        this.#robot,
+      ),
     );
   }
 
@@ -76,7 +87,15 @@ export class Towers {
 
     const { disk, from, to } = read(plan[Math.floor(progress)], pegs);
     const [source, target] = [levelY(pegs[from].length - 1), levelY(pegs[to].length)];
-    const route = [[last, LIFTED], [from, LIFTED], [from, source], [from, LIFTED], [to, LIFTED], [to, target], [to, LIFTED]];
+    const route = [
+      [last, LIFTED],
+      [from, LIFTED],
+      [from, source],
+      [from, LIFTED],
+      [to, LIFTED],
+      [to, target],
+      [to, LIFTED],
+    ];
     const along = (progress % 1) * (route.length - 1);
     const [leg, share] = [Math.floor(along), (1 - Math.cos(Math.PI * (along % 1))) / 2];
     const [peg, y] = [0, 1].map((axis) => route[leg][axis] + share * (route[leg + 1][axis] - route[leg][axis]));
@@ -88,7 +107,9 @@ export class Towers {
   /** @param {number[][]} pegs */
   #stack(pegs) {
     pegs.forEach((disks, peg) => disks.forEach((disk, level) => this.#place(disk, pegX(peg), levelY(level))));
-    set(this.#root, { "aria-label": pegs.map((disks, peg) => `peg${peg + 1}: ${disks.join(" ") || "empty"}`).join(", ") });
+    set(this.#root, {
+      "aria-label": pegs.map((disks, peg) => `peg${peg + 1}: ${disks.join(" ") || "empty"}`).join(", "),
+    });
   }
 
   /**

@@ -5,7 +5,14 @@ import { find, html } from "./dom.js";
 const POLL_MILLISECONDS = 1000;
 const COLORS = ["#35d0a5", "#388cff", "#f05a8c", "#f7e024", "#b18cff", "#ff7a50"];
 /** These come first, and the rest by name. */
-const HEADLINES = ["validation/success", "validation/md_spl", "episode/success", "episode/length", "step/reward", "speed/steps_per_second"];
+const HEADLINES = [
+  "validation/success",
+  "validation/md_spl",
+  "episode/success",
+  "episode/length",
+  "step/reward",
+  "speed/steps_per_second",
+];
 
 /** @typedef {{ path: string, color: string, box: HTMLInputElement, note: HTMLElement, stamp?: string, curves?: Curves }} Run */
 
@@ -22,7 +29,8 @@ export class Training {
 
   /** @param {Catalogue} catalogue */
   enter({ folder }) {
-    for (const path of folder.runs.filter((path) => !this.#runs.has(path))) this.#add(path, path === "." ? folder.name : path);
+    for (const path of folder.runs.filter((path) => !this.#runs.has(path)))
+      this.#add(path, path === "." ? folder.name : path);
     find("#training-note", HTMLElement).textContent = folder.runs.length
       ? "The curves follow a run while it trains."
       : "No run yet. Give the folder of furnmove train --out, or one above it, to furnmove view.";
@@ -62,12 +70,18 @@ export class Training {
   }
 
   #draw() {
-    const rank = (/** @type {string} */ name) => (HEADLINES.includes(name) ? HEADLINES.indexOf(name) : HEADLINES.length);
+    const rank = (/** @type {string} */ name) =>
+      HEADLINES.includes(name) ? HEADLINES.indexOf(name) : HEADLINES.length;
     const names = [...new Set(this.#shown.flatMap(({ curves }) => Object.keys(curves?.series ?? {})))];
-    const charts = names.sort((a, b) => rank(a) - rank(b) || a.localeCompare(b)).map((name) => {
-      const runs = this.#shown.map(({ color, curves }) => ({ color, points: curves?.series[name] ?? [] }));
-      return chart(name, runs.filter(({ points }) => points.length));
-    });
+    const charts = names
+      .sort((a, b) => rank(a) - rank(b) || a.localeCompare(b))
+      .map((name) => {
+        const runs = this.#shown.map(({ color, curves }) => ({ color, points: curves?.series[name] ?? [] }));
+        return chart(
+          name,
+          runs.filter(({ points }) => points.length),
+        );
+      });
     find("#charts", HTMLElement).replaceChildren(...charts);
   }
 }
@@ -82,7 +96,9 @@ async function refresh(run) {
     if (!curves) return false;
     Object.assign(run, { stamp, curves });
     const [first, count] = [curves.unreadable[0], curves.unreadable.length];
-    const damage = count ? `; line ${first} of metrics.jsonl is unreadable${count > 1 ? `, and ${count - 1} more` : ""}` : "";
+    const damage = count
+      ? `; line ${first} of metrics.jsonl is unreadable${count > 1 ? `, and ${count - 1} more` : ""}`
+      : "";
     run.note.textContent = `${brief(curves.steps)} steps${damage}`;
     return true;
   } catch (error) {

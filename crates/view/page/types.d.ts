@@ -38,7 +38,14 @@ type Catalogue = {
   scenes: string[];
   methods: { name: string; summary: string }[];
 };
-type Evaluated = { scene: string; label: string; success: boolean; steps: number; distance: number; fault: string | null };
+type Evaluated = {
+  scene: string;
+  label: string;
+  success: boolean;
+  steps: number;
+  distance: number;
+  fault: string | null;
+};
 type Evaluation = {
   summary: { policy: string; success: number; success_ci95: number; md_spl: number };
   episodes: Evaluated[];
@@ -50,9 +57,11 @@ type HanoiEvent = Line & { pegs: number[][]; kept: number; appended: string[]; a
 type Search = {
   room: Room;
   start: Poses;
-  expanded: Poses[];
+  expanded: { poses: Poses; origin: { parent: number; actions: number[] } | null }[];
   omitted: number;
   plan: { actions: number[]; after: Poses }[] | null;
+  /** If so, the plan is the greedy search's. */
+  gave_up: boolean;
   seconds: number;
 };
 

@@ -15,15 +15,18 @@ use serde_json::{Value, json};
 use crate::curves::Curves;
 use crate::folder::{Folder, METRICS_FILE, SUMMARY_FILE};
 use crate::games::Games;
-use crate::{Casting, Evaluated, Evaluation, Player, Studio, episode, planning};
+use crate::{Casting, Evaluated, Evaluation, Player, Studio, episode, hanoi, search};
 
 pub struct Api {
     folder: Folder,
     studio: Arc<dyn Studio>,
     games: Games,
     /// The last one opened, as reading one takes seconds.
-    evaluation: Mutex<Option<((PathBuf, SystemTime), Arc<Evaluation>)>>,
+    evaluation: Mutex<Option<(EvaluationKey, Arc<Evaluation>)>>,
 }
+
+/// Its folder, and when its summary was written.
+type EvaluationKey = (PathBuf, SystemTime);
 
 #[derive(Deserialize)]
 struct Start {
@@ -36,6 +39,13 @@ struct Start {
 struct Cast {
     /// A built-in one, or `file:` and a path.
     player: String,
+    #[serde(flatten)]
+    start: Start,
+}
+
+#[derive(Deserialize)]
+struct Search {
+    optimal: bool,
     #[serde(flatten)]
     start: Start,
 }
@@ -92,10 +102,10 @@ impl Api {
             "evaluation" => call(body, |Named { path }| self.list_episodes(&path)),
             "evaluated" => call(body, |Numbered { path, episode }| self.evaluated(&path, episode)),
             "curves" => call(body, |poll| self.curves(&poll)),
-            "hanoi" => call(body, |Towers { method, disks, depth }| planning::hanoi(&method, disks, depth)),
-            "search" => call(body, |start| {
+            "hanoi" => call(body, |Towers { method, disks, depth }| hanoi::solve(&method, disks, depth)),
+            "search" => call(body, |Search { start, optimal }| {
                 let (scene, seed) = self.start(&start)?;
-                planning::search(self.studio.scenes()[scene], self.studio.start(scene, seed))
+                search::describe(self.studio.scenes()[scene], self.studio.start(scene, seed), optimal)
             }),
             _ => return None,
         })
@@ -103,7 +113,7 @@ impl Api {
 
     fn catalogue(&self) -> Value {
         let scenes: Vec<_> = self.studio.scenes().into_iter().map(|scene| &scene.name).collect();
-        json!({"folder": self.folder.list(), "scenes": scenes, "methods": planning::methods()})
+        json!({"folder": self.folder.list(), "scenes": scenes, "methods": hanoi::methods()})
     }
 
     fn start(&self, Start { scene, seed }: &Start) -> Result<(usize, u64)> {

@@ -5,9 +5,10 @@ mod curves;
 mod episode;
 mod folder;
 mod games;
+mod hanoi;
 mod http;
-mod planning;
 mod room;
+mod search;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
