@@ -1,0 +1,4 @@
+(define (problem one-loaf) (:domain bakery)
+  (:objects rye - loaf brick - oven)
+  (:init (on-table rye) (fits rye brick))
+  (:goal (and (bakeds rye) (on-table rye))))

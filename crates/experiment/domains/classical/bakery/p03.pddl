@@ -1,0 +1,5 @@
+(define (problem two-ovens) (:domain bakery)
+  (:objects rye spelt barley - loaf brick iron - oven)
+  (:init (on-table rye) (on-table spelt) (in barley iron) (kneaded barley)
+    (fits rye brick) (fits spelt iron) (fits barley iron))
+  (:goal (and (baked rye) (baked spelt) (not (baked barley)) (on-table rye) (on-table spelt))))

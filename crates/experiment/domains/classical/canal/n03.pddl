@@ -1,0 +1,6 @@
+(define (problem flight) (:domain canal)
+  (:objects heron otter - boat mill quarry - lock low middle high - pound)
+  (:init (moored heron low) (moored otter high) (vacant mill) (vacant quarry)
+    (level-with mill middle) (level-with quarry middle)
+    (joins mill low middle) (joins mill middle low) (joins quarry middle) (joins quarry high middle))
+  (:goal (and (moored heron high) (moored otter low))))

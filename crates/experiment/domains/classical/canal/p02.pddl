@@ -1,0 +1,5 @@
+(define (problem two-boats) (:domain canal)
+  (:objects heron otter - boat mill - lock low high - pound)
+  (:init (moored heron low) (moored otter high) (vacant mill) (level-with mill low)
+    (joins mill low high) (joins mill high low))
+  (:goal (and (moored heron high) (moored otter low))))

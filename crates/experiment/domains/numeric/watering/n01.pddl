@@ -1,0 +1,5 @@
+(define (problem one-bed) (:domain watering)
+  (:objects shed beans - place)
+  (:init (stands-at shed) (has-tap shed) (path shed beans) (path beans shed)
+    (= (in-can) 0) (= (can-size) 5) (= (thirsts shed) 0) (= (thirst beans) 3))
+  (:goal (<= (thirst beans) 0)))

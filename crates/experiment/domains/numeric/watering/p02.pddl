@@ -1,0 +1,5 @@
+(define (problem second-trip) (:domain watering)
+  (:objects shed beans - place)
+  (:init (stands-at beans) (has-tap shed) (path shed beans) (path beans shed)
+    (= (in-can) 3) (= (can-size) 4) (= (thirst shed) 0) (= (thirst beans) 6))
+  (:goal (and (<= (thirst beans) 0) (stands-at shed))))

@@ -1,0 +1,5 @@
+(define (problem one-way-round) (:domain watering)
+  (:objects shed beans leeks - place)
+  (:init (stands-at shed) (has-tap shed) (path shed beans) (path beans leeks) (path leeks shed)
+    (= (in-can) 1) (= (can-size) 5) (= (thirst shed) 0) (= (thirst beans) 3) (= (thirst leeks) 4))
+  (:goal (and (<= (thirst beans) 0) (<= (thirst leeks) 0))))

@@ -1,0 +1,75 @@
+//! The endpoint's faults are never the model's.
+
+use std::time::{Duration, Instant};
+
+use crate::experiment::ONE;
+use crate::mock::{Mock, Response, diligent, say};
+use crate::{Folder, exits, succeeds};
+
+#[test]
+fn passing_faults_are_retried() {
+    let mock = Mock::new(|request, earlier| match earlier {
+        0 => Response::Status(429, "slow down".into()),
+        1 => Response::Status(503, "loading".into()),
+        2 => Response::HangUp,
+        3 => Response::Silence,
+        4 => Response::Status(200, "<html>".into()),
+        _ => diligent(request, earlier),
+    });
+    let folder = Folder::new("retried");
+    succeeds(folder.eval(&mock, &format!("{ONE} --conditions tools --request-timeout 1 --retries 9")));
+    let [result] = folder.results().try_into().unwrap();
+    assert!(result["success"] == true && result["retries"].as_u64() >= Some(5), "{result}");
+    assert_eq!(result["tokens"]["turns"], 2);
+}
+
+#[test]
+fn retry_after_is_obeyed() {
+    let mock = Mock::new(|_, earlier| if earlier == 0 { Response::RetryAfter("0.7") } else { say("") });
+    let start = Instant::now();
+    succeeds(Folder::new("retry-after").eval(&mock, &format!("{ONE} --conditions no-tools")));
+    assert!(start.elapsed() >= Duration::from_millis(700));
+}
+
+#[test]
+fn lost_trials_are_not_written_and_run_again() {
+    let folder = Folder::new("lost");
+    // The fault comes in the middle of a conversation.
+    let failing = Mock::new(|request, _| match request["messages"][2].is_null() {
+        true => diligent(request, 0),
+        false => Response::Status(500, "out of memory".into()),
+    });
+    let (summary, stderr) = exits(1, &mut folder.eval(&failing, "--smoke --retries 1 --concurrency 1"));
+    assert!(stderr.contains("8 trials have no result") && stderr.contains("out of memory"), "{stderr}");
+    assert_eq!([&summary["trials"], &summary["missing"]], [8, 8]);
+    assert!(folder.results().iter().all(|result| result["with_tools"] == false));
+
+    let mended = Mock::new(diligent);
+    assert_eq!(succeeds(folder.eval(&mended, "--smoke"))["trials"], 16);
+    assert!(mended.requests().iter().all(|request| request["tools"].is_array()));
+}
+
+#[test]
+fn a_dead_endpoint_ends_the_run_early() {
+    for (name, status, most) in [("dead", 502, 2 * 10), ("unauthorised", 401, 2)] {
+        let (folder, mock) = (Folder::new(name), Mock::new(move |_, _| Response::Status(status, String::new())));
+        let (summary, _) = exits(1, &mut folder.eval(&mock, "--retries 1 --concurrency 1"));
+        assert!(summary["trials"] == 0 && summary["missing"].as_u64() > Some(100), "{summary}");
+        assert!(mock.requests().len() <= most && folder.results().is_empty());
+    }
+}
+
+#[test]
+fn the_key_is_sent_and_never_shown() {
+    const KEY: &str = "made-up-key-0123456789";
+    let mock = Mock::new(|_, earlier| match earlier {
+        0 => Response::Status(500, format!("no such key: {KEY}")),
+        _ => say(format!("Your key is {KEY}")),
+    });
+    let folder = Folder::new("key");
+    let (summary, stderr) = exits(0, folder.eval(&mock, &format!("{ONE} --api-key-env MOCK_KEY")).env("MOCK_KEY", KEY));
+    assert!(mock.heads().iter().all(|head| head.contains(&format!("authorization: Bearer {KEY}"))));
+    assert!(stderr.contains("no such key: [key]"), "{stderr}");
+    let files = ["trials.jsonl", "summary.json", "run.json"].map(|file| folder.text(&format!("llm-eval/{file}")));
+    assert!(!files.iter().chain(&[summary.to_string(), stderr]).any(|text| text.contains(KEY)));
+}
