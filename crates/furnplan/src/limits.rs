@@ -22,20 +22,24 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Starts the clock. From now on Ctrl-C ends the search in good order, and a second one ends the program.
+    /// Starts the clock, and watches for Ctrl-C.
     pub fn start(&self) -> Result<Budget> {
-        let interrupt = Arc::new(AtomicBool::new(false));
-        let flag = interrupt.clone();
-        let on_signal = move || {
-            if flag.swap(true, Ordering::Relaxed) {
-                std::process::exit(GAVE_UP.into());
-            }
-        };
-        ctrlc::set_handler(on_signal).context(Failure("cannot watch for Ctrl-C"))?;
         let bytes = self.memory_limit.map_or(u64::MAX, |mib| mib << 20).min(memory_on_offer());
-        let budget = Budget::default().with_interrupt(interrupt).with_memory(bytes);
-        Ok(self.time_limit.into_iter().fold(budget, Budget::with_time))
+        interruptible(self.time_limit.into_iter().fold(Budget::default().with_memory(bytes), Budget::with_time))
     }
+}
+
+/// From now on Ctrl-C spends the budget, so that work ends in good order. A second one ends the program.
+pub fn interruptible(budget: Budget) -> Result<Budget> {
+    let interrupt = Arc::new(AtomicBool::new(false));
+    let flag = interrupt.clone();
+    let on_signal = move || {
+        if flag.swap(true, Ordering::Relaxed) {
+            std::process::exit(GAVE_UP.into());
+        }
+    };
+    ctrlc::set_handler(on_signal).context(Failure("cannot watch for Ctrl-C"))?;
+    Ok(budget.with_interrupt(interrupt))
 }
 
 /// What can be used before the system, a container or `ulimit -v` would end the program.

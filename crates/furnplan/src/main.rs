@@ -3,6 +3,7 @@
 mod commands;
 mod input;
 mod limits;
+mod plan_file;
 
 use std::process::ExitCode;
 
@@ -10,7 +11,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use furnmove_console::{Answer, finish};
 
-use crate::commands::{hanoi, simulate, solve, validate};
+use crate::commands::{agent, agents, hanoi, score, simulate, solve, validate};
 
 // Grounding makes millions of small lists.
 #[global_allocator]
@@ -21,6 +22,7 @@ Examples:
   furnplan solve domain.pddl problem.pddl --plan-file plan.txt
   furnplan solve domain.pddl problem.pddl --optimal --time-limit 60
   furnplan validate domain.pddl problem.pddl plan.txt
+  furnplan agents logistics/p01
   furnplan hanoi --disks 3 --method means-ends --step
 
 Exit codes: 0 solved or valid, 1 invalid or failed while running, 2 bad input, 10 proved unsolvable, 11 gave up.";
@@ -47,6 +49,9 @@ enum Command {
     Solve(solve::Args),
     Validate(validate::Args),
     Simulate(simulate::Args),
+    Agent(agent::Args),
+    Agents(agents::Args),
+    Score(score::Args),
     Hanoi(hanoi::Args),
     #[cfg(feature = "copilot")]
     #[command(flatten)]
@@ -58,6 +63,9 @@ fn run(cli: &Cli) -> Result<Answer> {
         Command::Solve(args) => solve::run(args, cli.seed),
         Command::Validate(args) => validate::run(args),
         Command::Simulate(args) => simulate::run(args),
+        Command::Agent(args) => agent::run(args, cli.seed),
+        Command::Agents(args) => agents::run(args, cli.seed),
+        Command::Score(args) => score::run(args),
         Command::Hanoi(args) => hanoi::run(args, cli.json),
         #[cfg(feature = "copilot")]
         Command::Copilot(command) => commands::copilot::run(command, cli.seed),

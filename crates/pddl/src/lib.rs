@@ -14,7 +14,7 @@ mod sexpr;
 mod source;
 
 pub use budget::{Budget, Stop};
-pub use lifted::{Fault, FaultKind, Reading, State, Unmet, Verdict, simulate, validate};
+pub use lifted::{Fault, FaultKind, Footprint, Reading, State, Unmet, Verdict, simulate, validate};
 pub use model::Task;
 pub use parse::check_domain;
 pub use plan::{Plan, Step};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::model::{ActionId, ObjectId, Task};
 use crate::sexpr::{is_space, is_text};
 use crate::source::{Error, Source, Span};
 
@@ -19,6 +20,14 @@ pub struct Step {
     pub time: Option<f64>,
     /// In the file, from 1.
     pub line: u32,
+}
+
+impl Step {
+    /// Without a time, and on no line.
+    pub fn of(task: &Task, action: ActionId, arguments: &[ObjectId]) -> Self {
+        let arguments = arguments.iter().map(|&object| task.objects[object].name.clone()).collect();
+        Self { action: task.actions[action].name.clone(), arguments, time: None, line: 0 }
+    }
 }
 
 impl fmt::Display for Step {

@@ -97,8 +97,7 @@ pub fn solve(task: &Task, budget: &Budget, options: Options) -> Result<Report> {
 pub fn plan_of(task: &Task, ground: &GroundTask, path: &[OperatorId]) -> Plan {
     let step = |(&id, line): (&OperatorId, u32)| {
         let operator = &ground.operators[id];
-        let arguments = operator.arguments.iter().map(|&object| task.objects[object].name.clone()).collect();
-        Step { action: task.actions[operator.action].name.clone(), arguments, time: None, line }
+        Step { line, ..Step::of(task, operator.action, &operator.arguments) }
     };
     Plan { steps: path.iter().zip(1..).map(step).collect() }
 }

@@ -1,6 +1,9 @@
+pub mod agent;
+pub mod agents;
 #[cfg(feature = "copilot")]
 pub mod copilot;
 pub mod hanoi;
+pub mod score;
 pub mod simulate;
 pub mod solve;
 pub mod validate;

@@ -1,16 +1,15 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use furnmove_console::{Answer, Failure};
-use furnmove_files::write_atomic;
 use furnplan_hanoi::Method;
 use furnplan_planner::{Mode, Options, Outcome, Report, Solution, solve};
 use serde_json::json;
 
 use super::{GAVE_UP, UNSOLVABLE, hanoi, number, steps_and_cost};
-use crate::input;
 use crate::limits::Limits;
+use crate::{input, plan_file};
 
 /// Find a plan
 #[derive(clap::Args)]
@@ -54,7 +53,7 @@ pub struct Args {
 pub fn run(args: &Args, seed: u64) -> Result<Answer> {
     let (start, budget) = (Instant::now(), args.limits.start()?);
     if let Some(file) = &args.plan_file {
-        check_plan_file(file, [&args.domain, &args.problem].into_iter().flatten())?;
+        plan_file::check(file, [&args.domain, &args.problem].into_iter().flatten())?;
     }
     let task = match (&args.factored, &args.domain, &args.problem) {
         (Some(folder), ..) => input::factored_task(folder)?,
@@ -68,7 +67,7 @@ pub fn run(args: &Args, seed: u64) -> Result<Answer> {
             eprintln!("{:.2} s: {found}", start.elapsed().as_secs_f64());
         }
         if let Some(file) = &args.plan_file {
-            written = write_plan(file, &plan_text(solution));
+            written = plan_file::write(file, &plan_text(solution));
         }
     };
     let mode = match (args.optimal, args.anytime) {
@@ -86,33 +85,7 @@ pub fn run(args: &Args, seed: u64) -> Result<Answer> {
         let options = Options { seed, on_solution: Some(&mut on_solution), ..Options::new(mode) };
         answer(&solve(&task, &budget, options).context(Failure("planning failed"))?, start)
     };
-    // The plan is still printed, so that the search is not lost.
-    Ok(match written {
-        Ok(()) => answer,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            answer.with_exit_code(1)
-        }
-    })
-}
-
-/// Finds out before the search what would otherwise spoil it afterwards.
-pub fn check_plan_file<'p>(file: &Path, mut inputs: impl Iterator<Item = &'p PathBuf>) -> Result<()> {
-    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    ensure!(folder.is_dir(), "{}: there is no folder {}", file.display(), folder.display());
-    ensure!(!file.is_dir(), "{}: this is a folder, where a file for the plan is expected", file.display());
-    let is_input =
-        file.canonicalize().is_ok_and(|file| inputs.any(|input| input.canonicalize().is_ok_and(|it| it == file)));
-    ensure!(!is_input, "{}: the plan would overwrite an input file", file.display());
-    Ok(())
-}
-
-/// Something like /dev/stdout is written to, not replaced.
-pub fn write_plan(file: &Path, text: &str) -> Result<()> {
-    if file.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return std::fs::write(file, text).with_context(|| format!("cannot write {}", file.display()));
-    }
-    write_atomic(file, text.as_bytes())
+    Ok(plan_file::unless_lost(answer, written))
 }
 
 fn plan_text(Solution { plan, cost }: &Solution) -> String {

@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Changes;
 use super::evaluate::Evaluator;
-use crate::model::{Action, Effect, Formula, GroundAtom, GroundFluent, ObjectId, binding};
+use super::{Changes, State};
+use crate::model::{Action, ActionId, Effect, Formula, GroundAtom, GroundFluent, ObjectId, Task, binding};
 use crate::numeric::Arithmetic;
-use crate::{Step, Stop};
+use crate::{Budget, Step, Stop};
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Thing {
@@ -44,7 +44,8 @@ impl<'p> Footprints<'p> {
         binding: &mut [ObjectId],
         changes: &Changes,
     ) -> Result<Option<String>, Stop> {
-        let mut uses: Vec<_> = evaluator.reads(action, binding)?.into_iter().map(|thing| (thing, Use::Reads)).collect();
+        let mut uses: Vec<_> =
+            evaluator.reads(action, binding)?.things.into_iter().map(|thing| (thing, Use::Reads)).collect();
         uses.extend(changes.adds.iter().map(|atom| (Thing::Atom(atom.clone()), Use::Adds)));
         uses.extend(changes.deletes.iter().map(|atom| (Thing::Atom(atom.clone()), Use::Deletes)));
         uses.extend(changes.updates.iter().map(|(fluent, by, _)| {
@@ -76,16 +77,38 @@ impl<'p> Footprints<'p> {
     }
 }
 
+/// The atoms that a step can touch, in any state. Steps interfere only if one atom is in different lists of theirs.
+#[derive(Default)]
+pub struct Footprint {
+    pub reads: Vec<GroundAtom>,
+    pub adds: Vec<GroundAtom>,
+    pub deletes: Vec<GroundAtom>,
+}
+
+impl Footprint {
+    pub fn of(task: &Task, action: ActionId, arguments: &[ObjectId], budget: &Budget) -> Result<Self, Stop> {
+        let (action, any_state) = (&task.actions[action], State::default());
+        let Reads { things, mut footprint, .. } =
+            Evaluator::new(task, &any_state, budget).reads(action, &mut binding(arguments, action.slots))?;
+        footprint.reads.extend(
+            things.into_iter().filter_map(|thing| if let Thing::Atom(atom) = thing { Some(atom) } else { None }),
+        );
+        Ok(footprint)
+    }
+}
+
 #[derive(Default)]
 struct Reads {
     things: FxHashSet<Thing>,
+    /// The adds and deletes that were passed on the way.
+    footprint: Footprint,
     /// Derived atoms whose rules are still to be read.
     derived: Vec<GroundAtom>,
 }
 
 impl Evaluator<'_> {
     /// Everything that the precondition, the effects' conditions and their amounts mention.
-    fn reads(&mut self, action: &Action, arguments: &mut [ObjectId]) -> Result<FxHashSet<Thing>, Stop> {
+    fn reads(&mut self, action: &Action, arguments: &mut [ObjectId]) -> Result<Reads, Stop> {
         let mut reads = Reads::default();
         self.read_formula(&action.precondition, arguments, &mut reads)?;
         self.read_effects(&action.effects, arguments, &mut reads)?;
@@ -94,13 +117,14 @@ impl Evaluator<'_> {
                 self.read_formula(&rule.body, &mut binding(&atom.arguments, rule.slots), &mut reads)?;
             }
         }
-        Ok(reads.things)
+        Ok(reads)
     }
 
     fn read_effects(&mut self, effects: &[Effect], binding: &mut [ObjectId], reads: &mut Reads) -> Result<(), Stop> {
         for effect in effects {
             match effect {
-                Effect::Add(_) | Effect::Delete(_) => {}
+                Effect::Add(atom) => reads.footprint.adds.push(atom.bind(binding)),
+                Effect::Delete(atom) => reads.footprint.deletes.push(atom.bind(binding)),
                 Effect::Update(update) => {
                     update.amount.visit(&mut |fluent| reads.things.extend([Thing::Fluent(fluent.bind(binding))]));
                 }

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::evaluate::Evaluator;
 pub use self::explain::{Reading, Unmet};
+pub use self::footprint::Footprint;
 use self::footprint::Footprints;
 use self::resolve::Names;
 use crate::model::{Effect, Formula, GroundAtom, GroundFluent, ObjectId, Task, binding};
@@ -18,7 +19,7 @@ use crate::numeric::{Arithmetic, updated};
 use crate::{Budget, Plan, Step, Stop};
 
 /// The atoms that are true, apart from derived ones, and the fluents that have a value.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub atoms: FxHashSet<GroundAtom>,
     pub values: FxHashMap<GroundFluent, f64>,

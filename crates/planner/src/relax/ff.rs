@@ -76,7 +76,7 @@ impl<'g> Ff<'g> {
     /// The relaxed plan's price. `None` proves a dead end.
     pub fn evaluate(&mut self, state: &State) -> Option<u64> {
         self.plan.clear();
-        self.explore(state)?;
+        self.explore(state, |node| node == GOAL)?;
         self.extract();
         let uses = self.plan.chunk_by(|a, b| (a.depth, a.operator) == (b.depth, b.operator)).filter_map(<[_]>::last);
         self.total = uses.map(|step| u64::from(step.repetitions) * u64::from(self.prices[step.operator.index()])).sum();
@@ -86,6 +86,17 @@ impl<'g> Ff<'g> {
     /// Of the state last evaluated, shallowest first. A step with several purposes is there once for each.
     pub fn plan(&self) -> &[RelaxedStep] {
         &self.plan
+    }
+
+    /// Whether the facts that an operator deletes, and that anything needs, can be had again after it.
+    pub fn can_undo(&mut self, operator: OperatorId, after: &State) -> bool {
+        let deletes = &self.graph.space.task.operators[operator].effect.deletes;
+        let mut lost: Vec<_> = deletes.iter().filter_map(|&fact| self.graph.node_of(fact)).collect();
+        let is_last = |node| {
+            lost.retain(|&other| other != node);
+            lost.is_empty()
+        };
+        self.explore(after, is_last).is_some()
     }
 
     pub fn price(&self, operator: OperatorId) -> u32 {
@@ -106,7 +117,8 @@ impl<'g> Ff<'g> {
         }
     }
 
-    fn explore(&mut self, state: &State) -> Option<()> {
+    /// Reaches nodes, cheapest first, until one `is_last`. `None` if none is.
+    fn explore(&mut self, state: &State, mut is_last: impl FnMut(u32) -> bool) -> Option<()> {
         let graph = self.graph;
         let is_numeric = !state.values.is_empty();
         self.progress.copy_from_slice(&self.fresh);
@@ -115,11 +127,11 @@ impl<'g> Ff<'g> {
         graph.sources(state).for_each(|node| self.offer(node, 0, Support::default()));
         loop {
             let (cost, node) = self.queue.pop()?;
-            if node == GOAL {
-                return Some(());
-            }
             if cost > self.costs[node as usize] {
                 continue;
+            }
+            if is_last(node) {
+                return Some(());
             }
             for &achiever in &graph.users[node] {
                 let progress = &mut self.progress[achiever as usize];

@@ -100,9 +100,14 @@ impl<'t> Graph<'t> {
         }
     }
 
+    /// `None` if nothing needs the fact.
+    pub fn node_of(&self, fact: FactId) -> Option<u32> {
+        self.literal_nodes[Literal::new(fact, true).index()]
+    }
+
     /// The nodes that hold in the state.
     pub fn sources(&self, state: &State) -> impl Iterator<Item = u32> {
-        let facts = state.facts().filter_map(|fact| self.literal_nodes[Literal::new(fact, true).index()]);
+        let facts = state.facts().filter_map(|fact| self.node_of(fact));
         [ALWAYS].into_iter().chain(facts).chain(self.others.iter().copied().filter(|&node| self.holds(node, state)))
     }
 

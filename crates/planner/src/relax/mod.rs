@@ -1,10 +1,11 @@
-//! Heuristics from the delete relaxation. All work on one AND/OR graph, so all support the whole language.
+//! Heuristics. Those from the delete relaxation work on one AND/OR graph, so all support the whole language.
 
 mod ff;
 mod graph;
 mod landmarks;
 mod lmcut;
 mod numeric;
+mod pairs;
 mod queue;
 
 use furnplan_pddl::ground::{GroundTask, OperatorId};
@@ -13,6 +14,7 @@ pub use self::ff::{Ff, RelaxedStep};
 pub use self::graph::Graph;
 pub use self::landmarks::Landmarks;
 pub use self::lmcut::LmCut;
+pub use self::pairs::Pairs;
 use crate::State;
 
 pub trait Heuristic {

@@ -17,7 +17,7 @@ use super::novelty::Seen;
 use super::open::Open;
 use super::registry::{Registry, StateId};
 use super::{Effort, Path};
-use crate::relax::{Ff, Landmarks};
+use crate::relax::{Ff, Landmarks, Pairs};
 use crate::{Space, State};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,6 +88,10 @@ pub struct Greedy<'g> {
     style: Style,
     ff: Ff<'g>,
     random: Pcg64Mcg,
+    /// The check for dead ends after a step that cannot be undone, and how many expansions one counts as.
+    pairs: Option<(Pairs, i64)>,
+    /// Expansions that are left of its turn. A check can overdraw it.
+    credit: i64,
     registry: Registry<'g>,
     nodes: IndexVec<StateId, Node>,
     /// For each state, the set of landmarks on the way to it.
@@ -124,6 +128,8 @@ impl<'g> Greedy<'g> {
             style,
             ff,
             random,
+            pairs: None,
+            credit: 0,
             registry: Registry::new(guides.space),
             nodes: IndexVec::new(),
             passed: Vec::new(),
@@ -143,9 +149,15 @@ impl<'g> Greedy<'g> {
         this
     }
 
+    pub fn with_pairs(self, pairs: Pairs, price: i64) -> Self {
+        Self { pairs: Some((pairs, price)), ..self }
+    }
+
     /// Goes on for this many expansions.
-    pub fn run(&mut self, expansions: u64, effort: &mut Effort) -> Result<Progress, Stop> {
-        for _ in 0..expansions {
+    pub fn run(&mut self, expansions: i64, effort: &mut Effort) -> Result<Progress, Stop> {
+        self.credit += expansions;
+        while self.credit > 0 {
+            self.credit -= 1;
             let next = self.next.take().map_or_else(|| self.pop(effort), |id| Ok(Some(id)))?;
             let Some(id) = next else { return Ok(Progress::Exhausted) };
             if self.guides.space.is_goal(&self.state) {
@@ -153,8 +165,7 @@ impl<'g> Greedy<'g> {
             }
             effort.expand(self.guides.space.task, &self.state)?;
             let best = self.best.ff;
-            self.expand(id);
-            if self.style.always_looks_ahead || self.best.ff < best {
+            if self.expand(id).is_some() && (self.style.always_looks_ahead || self.best.ff < best) {
                 self.next = self.look_ahead(id);
             }
         }
@@ -207,8 +218,21 @@ impl<'g> Greedy<'g> {
         Ok(None)
     }
 
-    fn expand(&mut self, id: StateId) {
-        let Some(ff) = self.ff.evaluate(&self.state) else { return self.nodes[id].values = Some(DEAD_END) };
+    /// Whether the pairs show that the step to this state has spoiled the task.
+    fn is_spoiled(&mut self, id: StateId) -> bool {
+        let Some((pairs, price)) = &mut self.pairs else { return false };
+        let step = self.nodes[id].origin.filter(|&(parent, _)| self.nodes[parent].values.is_some());
+        if step.is_some_and(|(_, operator)| self.ff.can_undo(operator, &self.state)) {
+            return false;
+        }
+        self.credit -= *price;
+        pairs.is_dead_end(&self.state)
+    }
+
+    /// `None` for a dead end.
+    fn expand(&mut self, id: StateId) -> Option<()> {
+        self.nodes[id].values = Some(DEAD_END);
+        let ff = (!self.is_spoiled(id)).then(|| self.ff.evaluate(&self.state))??;
         let landmarks = self.guides.landmarks.count(&self.state, &self.passed[self.passed_range(id)]);
         let values = *self.nodes[id].values.insert(Values { ff, landmarks });
         if ff < self.best.ff || landmarks < self.best.landmarks {
@@ -235,6 +259,7 @@ impl<'g> Greedy<'g> {
                 queue.open.push(key, Brood { parent: id, operators });
             }
         }
+        Some(())
     }
 
     /// Where all applicable operators are in `operators`, and the preferred ones. Those come first, dearest first.

@@ -91,8 +91,8 @@ pub fn search_neighbourhood(space: &Space, plan: &[OperatorId], size: usize, bud
         let is_useful = |to: StateId| {
             origins[to.index()].is_none() && (to.index() < edges.len() || goals.binary_search(&to).is_ok())
         };
-        let onward = (id.index() < edges.len()).then(|| &edges[id.raw()]).unwrap_or_default().iter();
-        let onward = onward.filter(|&&(to, ..)| is_useful(to));
+        let onward = if id.index() < edges.len() { &edges[id.raw()] } else { &[] };
+        let onward = onward.iter().filter(|&&(to, ..)| is_useful(to));
         open.extend(onward.map(|&(to, operator, own)| Reverse((cost + own, steps + 1, to, Some((id, operator))))));
     }
     Ok(plan.to_vec())

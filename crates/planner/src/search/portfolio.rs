@@ -1,4 +1,4 @@
-//! The search for a first plan. No one greedy search suits every domain, so three take turns.
+//! The search for a first plan. No one greedy search suits every domain, so four take turns.
 
 use furnplan_pddl::Stop;
 use rand::{RngExt, SeedableRng};
@@ -7,7 +7,7 @@ use rand_pcg::Pcg64Mcg;
 use super::greedy::{Greedy, Guides, Order, Progress, Style};
 use super::lookahead::Lookahead;
 use super::{Effort, Path};
-use crate::relax::{Ff, Graph, Landmarks};
+use crate::relax::{Ff, Graph, Landmarks, Pairs};
 
 /// LAMA's four queues, and one for novelty.
 const LAMA: Style = Style {
@@ -31,31 +31,52 @@ const RESTARTS: Style = Style {
     boost: 10,
     always_looks_ahead: false,
 };
+/// Checks pairs of facts after every step that cannot be undone, if the task is small enough.
+const WARY: Style = Style { boost: 0, ..RESTARTS };
 
 /// Turns are counted in expansions, not by the clock, so that a seed fixes the plan.
-const FIRST_TURN: u64 = 64;
+const FIRST_TURN: i64 = 64;
 const PRICES: [u32; 4] = [1, 2, 4, 8];
+/// About how many simple operations FF takes for each achiever.
+const FF_WORK: usize = 12;
+
+#[derive(Clone, Copy)]
+enum Member {
+    Lama,
+    Width,
+    Restarts,
+    Wary,
+}
 
 /// `None` proves that there is no plan.
 pub fn first_plan(graph: &Graph, seed: u64, effort: &mut Effort) -> Result<Option<Path>, Stop> {
     let (landmarks, lookahead) = (Landmarks::new(graph, effort.budget)?, Lookahead::new(graph));
     let guides = Guides { space: graph.space, landmarks: &landmarks, lookahead: &lookahead };
     let mut random = Pcg64Mcg::seed_from_u64(seed);
-    let mut lasting = [(LAMA, None), (WIDTH, None)];
+    let mut start = |member| {
+        let (task, own) = (graph.space.task, Pcg64Mcg::from_rng(&mut random));
+        Some(match member {
+            Member::Lama => Greedy::new(guides, LAMA, Ff::counting_steps(graph), own),
+            Member::Width => Greedy::new(guides, WIDTH, Ff::counting_steps(graph), own),
+            Member::Restarts => Greedy::new(guides, RESTARTS, random_prices(graph, &mut random), own),
+            Member::Wary => {
+                let (pairs, price) = (Pairs::new(task)?, 1 + Pairs::work(task) / (FF_WORK * graph.needs.len().max(1)));
+                Greedy::new(guides, WARY, Ff::counting_steps(graph), own).with_pairs(pairs, price as i64)
+            }
+        })
+    };
+    // Each is made when its first turn comes: most tasks are solved before.
+    let mut members = [Member::Lama, Member::Width, Member::Restarts, Member::Wary].map(|member| (member, None));
     let mut turn = FIRST_TURN;
     loop {
-        for member in 0..=lasting.len() {
-            let own = Pcg64Mcg::from_rng(&mut random);
-            let progress = match lasting.get_mut(member) {
-                Some((style, search)) => search
-                    .get_or_insert_with(|| Greedy::new(guides, *style, Ff::counting_steps(graph), own))
-                    .run(turn, effort),
-                None => Greedy::new(guides, RESTARTS, random_prices(graph, &mut random), own).run(turn, effort),
-            };
-            match progress? {
-                Progress::Found(path) => return Ok(Some(path)),
-                Progress::Exhausted => return Ok(None),
-                Progress::Paused => {}
+        for (member, search) in &mut members {
+            if search.is_none() || matches!(member, Member::Restarts) {
+                *search = start(*member);
+            }
+            match search.as_mut().map(|search| search.run(turn, effort)).transpose()? {
+                Some(Progress::Found(path)) => return Ok(Some(path)),
+                Some(Progress::Exhausted) => return Ok(None),
+                Some(Progress::Paused) | None => {}
             }
         }
         turn += turn / 8;

@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use furnmove_console::{Answer, Failure, parse_seconds};
+use furnmove_files::InFile;
+use furnplan_codmap::{Outcome, Report, Roster, Settings, take_part};
+use furnplan_pddl::factored::PartPaths;
+use furnplan_pddl::{Step, Task};
+use serde_json::json;
+
+use super::{GAVE_UP, UNSOLVABLE};
+use crate::limits::Limits;
+use crate::{input, plan_file};
+
+/// Be one agent of a distributed search, with only its own two files
+#[derive(clap::Args)]
+#[command(after_help = "Example, on each machine and in any order:
+  furnplan agent domain-truck1.pddl problem-truck1.pddl truck1 agents.txt plan-truck1.txt
+
+agents.txt has a line for each agent, such as \"truck1 192.168.0.7\" or \"truck2 192.168.0.7:5000\".")]
+pub struct Args {
+    /// This agent's factored MA-PDDL
+    domain: PathBuf,
+    problem: PathBuf,
+    name: String,
+    /// Lines of "name IPv4[:port]"
+    agent_list: PathBuf,
+    /// Gets this agent's "timestamp: (action arguments)" lines
+    plan_out: PathBuf,
+    /// How long another agent may take to appear, or stay silent
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_seconds)]
+    wait: Duration,
+    /// Stop as if interrupted when standard input closes, so that it cannot outlive the program that started it
+    #[arg(long, hide = true)]
+    tethered: bool,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub fn run(args: &Args, seed: u64) -> Result<Answer> {
+    let (start, budget) = (Instant::now(), args.limits.start()?);
+    if args.tethered {
+        std::thread::spawn(|| {
+            // Nothing is ever written, so any end of this read is the end.
+            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+            std::process::exit(GAVE_UP.into());
+        });
+    }
+    plan_file::check(&args.plan_out, [&args.domain, &args.problem, &args.agent_list].into_iter())?;
+    let roster = Roster::read(&args.agent_list)?;
+    let me = roster.place_of(&args.name).in_file(&args.agent_list)?;
+    let own = PartPaths { agent: args.name.clone(), domain: args.domain.clone(), problem: args.problem.clone() };
+    let task = Task::factored(&[own.read()?]).inspect(|task| input::warn(&task.warnings))?;
+
+    let report = take_part(&task, &Settings { roster: &roster, me, patience: args.wait, seed }, &budget)?;
+    match &report.outcome {
+        Outcome::Solved(steps) => {
+            plan_file::write(&args.plan_out, &timed_lines(steps)).context(Failure("the plan is lost"))?
+        }
+        Outcome::GaveUp(reason) => eprintln!("{}: gave up: {reason}", args.name),
+        Outcome::Unsolvable => {}
+    }
+    Ok(answer(&report, start))
+}
+
+pub fn timed_lines(steps: &[Step]) -> String {
+    steps.iter().map(|step| format!("{}: {step}\n", step.time.unwrap_or_default())).collect()
+}
+
+pub fn answer(Report { outcome, expanded }: &Report, start: Instant) -> Answer {
+    let (status, exit_code, lines, reason) = match outcome {
+        Outcome::Solved(steps) => ("solved", 0, timed_lines(steps), None),
+        Outcome::Unsolvable => ("unsolvable", UNSOLVABLE, String::new(), None),
+        Outcome::GaveUp(reason) => ("gave_up", GAVE_UP, String::new(), Some(reason)),
+    };
+    let seconds = start.elapsed().as_secs_f64();
+    let remark = reason.map_or(status.to_owned(), |reason| format!("gave up: {reason}"));
+    let plan: Vec<_> = lines.lines().collect();
+    let json = json!({"status": status, "plan": plan, "reason": reason, "expanded": expanded, "seconds": seconds});
+    Answer::new(format!("{lines}; {remark} ({expanded} states expanded, {seconds:.3} s)"), json)
+        .with_exit_code(exit_code)
+}

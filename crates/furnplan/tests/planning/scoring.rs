@@ -1,0 +1,75 @@
+use serde_json::json;
+
+use crate::program::{Folder, Ran, repository};
+
+fn score(folder: &Folder, planners: &[&str], more: &str) -> Ran {
+    let mut command = folder.command(env!("CARGO_BIN_EXE_furnplan"));
+    command.args(["score", "bench", "--out", "out", "--json"]).args(more.split_whitespace());
+    Ran::of(
+        command
+            .args(planners.iter().map(|planner| format!("--planner={planner}")))
+            .spawn()
+            .expect("the program starts"),
+    )
+}
+
+fn with_benchmark(example: &str) -> Folder {
+    let folder = Folder::new();
+    std::fs::create_dir_all(folder.path("bench/moving")).expect("a folder");
+    std::fs::rename(folder.path(example), folder.path("bench/moving/it's one")).expect("the example moves");
+    folder
+}
+
+#[test]
+fn both_tracks_are_scored_and_a_second_run_repeats_nothing() {
+    let folder = with_benchmark("relay");
+    let first = score(&folder, &["factored"], "").json(0);
+    assert_eq!(
+        first["planners"],
+        json!({"factored": {"coverage": 1, "time_score": 1.0, "cost_score": 1.0, "invalid_plans": 0}})
+    );
+    let before = folder.read("out/attempts.jsonl");
+    folder.write("out/attempts.jsonl", format!("{before}{{\"attempt\":{{\"pla"));
+    let second = score(&folder, &["factored", "distributed"], "").json(0);
+    assert_eq!(second["domains"]["moving"]["planners"]["distributed"]["coverage"], 1);
+    let after = folder.read("out/attempts.jsonl");
+    assert_eq!(after.strip_prefix(&before).unwrap().lines().count(), 2);
+    assert!(score(&folder, &["factored"], "--time-limit 5").stderr.contains("its results are for --time-limit 1800"));
+    assert!(score(&folder, &["factored=true {plan}"], "").stderr.contains("has results from another command"));
+}
+
+#[cfg(unix)]
+#[test]
+fn other_planners_are_held_to_the_limits_and_their_plans_checked() {
+    let folder = with_benchmark("sofa");
+    let slow = "(walk street hall)(walk hall street)(carry lamp street hall)(carry lamp hall lounge)(walk lounge hall)\
+                (walk hall street)(carry sofa street garden)(carry sofa garden lounge)";
+    let planners = [
+        "optimal",
+        &format!("roundabout=sh -c 'echo \"{slow}\" > \"$0.1\"' {{plan}}"),
+        "liar=sh -c 'echo \"(walk street lounge)\" > \"$0\"' {plan}",
+        "sleeper=sh -c 'sleep 600; true' {plan}",
+        "quitter=false {plan}",
+    ];
+    let result = score(&folder, &planners, "--time-limit 3").json(0);
+    assert_eq!(result["planners"]["roundabout"]["cost_score"], 26.0 / 28.0);
+    let journal = folder.read("out/attempts.jsonl");
+    let statuses = journal.lines().filter_map(|line| Some(line.split_once("\"status\":\"")?.1.split_once('"')?.0));
+    assert_eq!(Vec::from_iter(statuses), ["solved", "solved", "invalid_plan", "out_of_time", "no_plan"]);
+
+    crate::solving::write_endless(&folder, "bench/odd/p1", "(= (n) 3)");
+    std::fs::remove_dir_all(folder.path("out")).unwrap();
+    score(&folder, &["furnplan"], "--memory-limit 20 --only odd").json(0);
+    assert!(folder.read("out/attempts.jsonl").contains("out_of_memory"));
+}
+
+#[test]
+fn a_journal_of_version_1_is_read() {
+    let folder = with_benchmark("sofa");
+    folder.write("out/attempts.jsonl", std::fs::read(repository().join("tests/fixtures/attempts-v1.jsonl")).unwrap());
+    let result = score(&folder, &["furnplan", "other=other {plan}"], "--time-limit 30").json(0);
+    assert_eq!(
+        result["planners"]["other"],
+        json!({"coverage": 1, "time_score": 0.5, "cost_score": 0.5, "invalid_plans": 0})
+    );
+}

@@ -1,0 +1,14 @@
+//! Runs planners over a benchmark folder under limits, checks their plans, and scores them as the competitions do.
+
+mod attempt;
+mod journal;
+mod planner;
+mod process;
+mod scores;
+mod suite;
+
+pub use attempt::{Attempt, Status, attempt};
+pub use journal::{Conditions, Journal};
+pub use planner::Planner;
+pub use scores::{Score, scores};
+pub use suite::{Problem, find_problems};

@@ -1,0 +1,8 @@
+(define (problem moving-in) (:domain sofa)
+  (:objects street hall garden lounge - room sofa lamp - piece)
+  (:init (movers-in street) (in sofa street) (in lamp street) (wide sofa)
+         (door street hall) (door hall lounge) (door street garden) (door garden lounge)
+         (wide-door street hall) (wide-door street garden) (wide-door garden lounge)
+         (= (weight sofa) 10) (= (weight lamp) 2) (= (total-cost) 0))
+  (:goal (forall (?p - piece) (in ?p lounge)))
+  (:metric minimize (total-cost)))
