@@ -84,7 +84,9 @@ def compare(title: str, ours: Results, theirs: Results) -> None:
     print(f"\n{title}: {len(ours)} problems")
     print(f"  solved: {len(solved(ours))} against {len(solved(theirs))}")
     print(f"  only by the peer: {', '.join(sorted(solved(theirs) - both)) or 'none'}")
-    print(f"  invalid plans: {' against '.join(str(sum(it.invalid for it in side.values())) for side in (ours, theirs))}")
+    print(
+        f"  invalid plans: {' against '.join(str(sum(it.invalid for it in side.values())) for side in (ours, theirs))}"
+    )
     if not both:
         return
     times = statistics.geometric_mean(ours[problem].seconds / theirs[problem].seconds for problem in both)

@@ -3,7 +3,7 @@
 
 use std::io::Write;
 
-/// `what` is `data`, `vulkan`, `cuda`, `python` or `tensorboard`.
+/// docs/architecture.md lists the names for `what`.
 pub fn skip(what: &str, reason: impl std::fmt::Display) {
     let required = std::env::var("FURNMOVE_REQUIRE").unwrap_or_default();
     assert!(!required.split(',').any(|name| name == what), "FURNMOVE_REQUIRE lists {what}, but {reason}");
