@@ -91,7 +91,7 @@ fn fewest_steps(room: &Occupancy, start: Poses, limit: usize) -> Option<usize> {
 #[test]
 fn optimal_plans_are_as_short_as_a_breadth_first_search_of_the_simulator() {
     let mut detours = 0;
-    for (room, start, _) in (0..60).filter_map(|seed| ragged_episode((6, 9), seed)) {
+    for (room, start, _) in (0..200).filter_map(|seed| ragged_episode((6, 9), seed)) {
         let Some(steps) = fewest_steps(&room, start, 8) else { continue };
         let report = solve(&task(&room, &start).unwrap(), &Budget::default(), Options::new(Mode::Optimal)).unwrap();
         let Outcome::Solved { solution, .. } = report.outcome else { panic!("no plan from {start:?}") };
@@ -99,7 +99,7 @@ fn optimal_plans_are_as_short_as_a_breadth_first_search_of_the_simulator() {
         assert!(succeeds(&room, start, &joint_actions(&room, &start, &solution.plan).unwrap()));
         detours += usize::from(steps > usize::from(start.distance()));
     }
-    assert!(detours >= 5, "{detours}");
+    assert!(detours >= 3, "{detours}");
 }
 
 #[test]

@@ -63,7 +63,9 @@ fn distant_numeric_goals_take_few_expansions() {
 #[test]
 fn unsolvable_is_said_only_when_proved() {
     let domain = "(:functions (x)) (:action up :effect (increase (x) 2))";
-    assert_eq!(optimal_cost(domain, "(:init (= (x) 0)) (:goal (= (x) 7))"), None);
+    assert_eq!(optimal_cost(domain, "(:init (= (x) 0)) (:goal (< (x) 0))"), None);
+    let overshot = run(domain, "(:init (= (x) 0)) (:goal (= (x) 7))", Mode::First, &Budget::default());
+    assert!(matches!(overshot.outcome, Outcome::Unsolvable));
     // With a way down there is no end to the states, and no proof.
     let endless = format!("{domain} (:action down :effect (decrease (x) 2))");
     for mode in [Mode::First, Mode::Optimal] {

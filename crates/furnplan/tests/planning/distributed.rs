@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::thread::JoinHandle;
 
 use furnmove_scene::builtin::Split;
@@ -23,8 +24,13 @@ fn listen() -> (TcpListener, SocketAddr) {
     (listener, address)
 }
 
+/// From below the ports that the system hands out, so that no other test can take one before its agent does.
 fn free_addresses() -> [SocketAddr; 3] {
-    AGENTS.map(|_| listen()).map(|(_, address)| address)
+    static TAKEN: AtomicU16 = AtomicU16::new(0);
+    let first = 20_000 + 100 * (std::process::id() % 64) as u16;
+    let next = || SocketAddr::from(([127, 0, 0, 1], first + TAKEN.fetch_add(1, Ordering::Relaxed)));
+    AGENTS
+        .map(|_| std::iter::repeat_with(next).find(|address| TcpListener::bind(address).is_ok()).expect("a free port"))
 }
 
 fn write_list(folder: &Folder, agent: usize, addresses: [impl std::fmt::Display; 3]) {
