@@ -19,22 +19,30 @@
     (holds ?o - offset ?h - direction)
     ; A step from the first offset would end too close to an agent at the second.
     (in-the-way ?o - offset ?d - direction ?other - offset)
+    ; A move in this direction ends where an agent cannot walk, the TV does not fit, or it cannot be held.
+    (stops-agent ?c - cell ?d - direction) (stops-tv ?c - cell ?d ?h - direction) (lets-go ?o - offset ?d ?h - direction)
 
-    (tv-blocked ?d ?h - direction) (blocked ?a - agent ?d - direction)
-    (would-let-go ?a - agent ?d ?h - direction) (would-bump ?a - agent ?d - direction))
+    (tv-next ?d - direction ?to - cell) (tv-blocked ?d ?h - direction)
+    (agent-next ?a - agent ?d - direction ?to - cell) (blocked ?a - agent ?d - direction)
+    (would-let-go ?a - agent ?d ?h - direction)
+    (partner-blocks ?a - agent ?o - offset ?d - direction) (bumps-from ?a - agent ?o - offset ?d - direction))
 
+  ; A rule with many instances reads one changing fact in each, and an effect ranges over one cell. Otherwise Fast
+  ; Downward takes exponential time to negate the rules, and quadratic time to ground the effects.
+  (:derived (tv-next ?d - direction ?to - cell)
+    (exists (?c - cell) (and (tv-at ?c) (next ?c ?d ?to))))
   (:derived (tv-blocked ?d ?h - direction)
-    (exists (?c - cell)
-      (and (tv-at ?c) (not (exists (?to - cell) (and (next ?c ?d ?to) (tv-fits ?to ?h)))))))
+    (exists (?c - cell) (and (tv-at ?c) (stops-tv ?c ?d ?h))))
+  (:derived (agent-next ?a - agent ?d - direction ?to - cell)
+    (exists (?c - cell) (and (at ?a ?c) (next ?c ?d ?to) (walkable ?to))))
   (:derived (blocked ?a - agent ?d - direction)
-    (exists (?c - cell)
-      (and (at ?a ?c) (not (exists (?to - cell) (and (next ?c ?d ?to) (walkable ?to)))))))
+    (exists (?c - cell) (and (at ?a ?c) (stops-agent ?c ?d))))
   (:derived (would-let-go ?a - agent ?d ?h - direction)
-    (exists (?o - offset)
-      (and (grip ?a ?o) (not (exists (?to - offset) (and (shifted ?o ?d ?to) (holds ?to ?h)))))))
-  (:derived (would-bump ?a - agent ?d - direction)
-    (exists (?b - agent ?o ?other - offset)
-      (and (not (= ?a ?b)) (grip ?a ?o) (grip ?b ?other) (in-the-way ?o ?d ?other))))
+    (exists (?o - offset) (and (grip ?a ?o) (lets-go ?o ?d ?h))))
+  (:derived (partner-blocks ?a - agent ?o - offset ?d - direction)
+    (exists (?b - agent ?other - offset) (and (not (= ?a ?b)) (grip ?b ?other) (in-the-way ?o ?d ?other))))
+  (:derived (bumps-from ?a - agent ?o - offset ?d - direction)
+    (and (grip ?a ?o) (partner-blocks ?a ?o ?d)))
 
   ; One agent acts, and the other passes.
   (:action turn-left
@@ -49,11 +57,10 @@
 
   (:action step
     :parameters (?a - agent ?d - direction)
-    :precondition (and (facing ?a ?d) (not (blocked ?a ?d)) (not (would-bump ?a ?d))
+    :precondition (and (facing ?a ?d) (not (blocked ?a ?d)) (forall (?o - offset) (not (bumps-from ?a ?o ?d)))
       (forall (?h - direction) (imply (tv-facing ?h) (not (would-let-go ?a ?d ?h)))))
     :effect (and
-      (forall (?c ?to - cell)
-        (when (and (at ?a ?c) (next ?c ?d ?to) (walkable ?to)) (and (not (at ?a ?c)) (at ?a ?to))))
+      (forall (?c - cell) (and (when (at ?a ?c) (not (at ?a ?c))) (when (agent-next ?a ?d ?c) (at ?a ?c))))
       (forall (?o ?to - offset)
         (when (and (grip ?a ?o) (shifted ?o ?d ?to)) (and (not (grip ?a ?o)) (grip ?a ?to))))))
 
@@ -63,11 +70,11 @@
     :precondition (and (not (blocked agent0 ?d)) (not (blocked agent1 ?d))
       (forall (?h - direction) (imply (tv-facing ?h) (not (tv-blocked ?d ?h)))))
     :effect (and
-      (forall (?c ?to - cell)
-        (when (and (tv-at ?c) (next ?c ?d ?to) (exists (?h - direction) (and (tv-facing ?h) (tv-fits ?to ?h))))
-          (and (not (tv-at ?c)) (tv-at ?to))))
-      (forall (?a - agent ?c ?to - cell)
-        (when (and (at ?a ?c) (next ?c ?d ?to) (walkable ?to)) (and (not (at ?a ?c)) (at ?a ?to))))))
+      (forall (?c - cell) (when (tv-at ?c) (not (tv-at ?c))))
+      (forall (?to - cell)
+        (when (and (tv-next ?d ?to) (exists (?h - direction) (and (tv-facing ?h) (tv-fits ?to ?h)))) (tv-at ?to)))
+      (forall (?a - agent ?c - cell)
+        (and (when (at ?a ?c) (not (at ?a ?c))) (when (agent-next ?a ?d ?c) (at ?a ?c))))))
 
   ; The TV moves and the agents stay, so their grips move the other way.
   (:action slide
@@ -77,9 +84,9 @@
         (imply (tv-facing ?h)
           (and (not (tv-blocked ?d ?h)) (not (would-let-go agent0 ?back ?h)) (not (would-let-go agent1 ?back ?h))))))
     :effect (and
-      (forall (?c ?to - cell)
-        (when (and (tv-at ?c) (next ?c ?d ?to) (exists (?h - direction) (and (tv-facing ?h) (tv-fits ?to ?h))))
-          (and (not (tv-at ?c)) (tv-at ?to))))
+      (forall (?c - cell) (when (tv-at ?c) (not (tv-at ?c))))
+      (forall (?to - cell)
+        (when (and (tv-next ?d ?to) (exists (?h - direction) (and (tv-facing ?h) (tv-fits ?to ?h)))) (tv-at ?to)))
       (forall (?a - agent ?o ?to - offset)
         (when (and (grip ?a ?o) (shifted ?o ?back ?to)) (and (not (grip ?a ?o)) (grip ?a ?to))))))
 

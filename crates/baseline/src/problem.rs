@@ -1,6 +1,6 @@
-use furnmove_scene::{Occupancy, Offset};
-use furnmove_sim::Poses;
-use furnmove_sim::holding::SEPARATION;
+use furnmove_scene::{Occupancy, Offset, Pose};
+use furnmove_sim::holding::{SEPARATION, can_hold};
+use furnmove_sim::{Poses, is_walkable};
 use furnmove_task::Heading;
 
 use crate::layout::{Layout, lines, stepped};
@@ -18,6 +18,7 @@ pub fn problem(room: &Occupancy, start: &Poses) -> String {
         facts.push(format!("(grip {name} {})", offset(agent.cell - start.tv.cell)));
     }
     facts.extend(layout.facts());
+    facts.extend(stops(room, start, &layout));
     let is_close =
         |one: Offset, other: Offset| (start.tv.cell + one - (start.tv.cell + other)).chebyshev() < SEPARATION;
     // Agents that start apart stay apart, so most of these facts could then never matter.
@@ -33,4 +34,21 @@ pub fn problem(room: &Occupancy, start: &Poses) -> String {
         "(define (problem episode) (:domain furnmove)\n  (:objects{objects})\n  (:init{facts})\n  \
          (:goal (exists (?c - cell) (and (tv-at ?c) (goal-cell ?c)))))\n"
     )
+}
+
+/// The moves that fail. They are far fewer than those that work, which keeps the rules that read them small.
+fn stops(room: &Occupancy, start: &Poses, layout: &Layout) -> Vec<String> {
+    let mut facts = Vec::new();
+    for way in Heading::ALL {
+        let stops_agent = layout.cells.iter().filter(|from| !is_walkable(room, start.goal, from.step(way)));
+        facts.extend(stops_agent.map(|&from| format!("(stops-agent {} {})", cell(from), direction(way))));
+        for heading in Heading::ALL {
+            let (ways, tv) = (format!("{} {}", direction(way), direction(heading)), Pose { heading, ..start.tv });
+            let stops_tv = layout.cells.iter().filter(|from| !room.object_allowed[heading.index()].get(from.step(way)));
+            facts.extend(stops_tv.map(|&from| format!("(stops-tv {} {ways})", cell(from))));
+            let lets_go = layout.grips.iter().filter(|&&grip| !can_hold(tv, tv.cell + stepped(grip, way)));
+            facts.extend(lets_go.map(|&grip| format!("(lets-go {} {ways})", offset(grip))));
+        }
+    }
+    facts
 }
