@@ -28,15 +28,18 @@ fn a_version_1_run_resumes() {
 
 /// The figures of checkpoints/README.md. Other processors round differently, which changes single episodes.
 #[test]
-fn the_shipped_checkpoint_scores_as_its_card_says() {
+fn the_shipped_checkpoints_score_as_their_cards_say() {
     let desk = Desk::new();
     desk.copy(&repository().join("checkpoints"), "checkpoints");
     let card = desk.text("checkpoints/README.md");
-    let row = card.lines().find(|line| line.starts_with("| `builtin:validation`")).expect("the card has this row");
-    let mut figures = row.split('|').filter_map(|cell| cell.split_whitespace().next()?.parse::<f64>().ok());
-    let result = desk.json("eval --checkpoint checkpoints/vision-sync.safetensors");
-    for key in ["success", "md_spl"] {
-        assert!((number(&result[key]) - figures.next().unwrap()).abs() < 0.025, "{key}: {}", result[key]);
+    for name in ["vision-sync", "grid-sync"] {
+        let mut own = card.lines().skip_while(|line| *line != format!("## {name}.safetensors"));
+        let row = own.find(|line| line.starts_with("| `builtin:validation`")).expect("the card has this row");
+        let mut figures = row.split('|').filter_map(|cell| cell.split_whitespace().next()?.parse::<f64>().ok());
+        let result = desk.json(&format!("eval --checkpoint checkpoints/{name}.safetensors"));
+        for key in ["success", "md_spl"] {
+            assert!((number(&result[key]) - figures.next().unwrap()).abs() < 0.025, "{name}, {key}: {}", result[key]);
+        }
     }
 }
 
