@@ -62,7 +62,7 @@ impl View {
         let public_initial = (0..public).filter(|&fact| vocabulary.initial.contains(&vocabulary.facts[fact]));
         task.initial_facts.extend(public_initial.map(FactId::new));
 
-        let (mut public_goals, mut private_goals, unmet_at_start) = exchange_goals(&task, public, mesh)?;
+        let ([mut public_goals, mut private_goals], unmet_at_start) = exchange_goals(&task, public, mesh)?;
         let is_needed = keep_useful_operators(&mut task, public, &public_goals, &private_goals, mesh)?;
         let is_kept = |fact: usize| is_needed[2 * fact] || is_needed[2 * fact + 1];
         let kept_public = (0..public).filter(|&fact| is_kept(fact)).count();
@@ -109,12 +109,8 @@ fn renumber(task: &mut GroundTask, places: &[Option<usize>], count: usize) {
     }
 }
 
-/// Everyone's public goals, this agent's private ones, and everyone's count of unmet private ones.
-fn exchange_goals(
-    task: &GroundTask,
-    public: usize,
-    mesh: &mut Mesh,
-) -> Result<(Vec<Literal>, Vec<Literal>, Vec<u32>), Halt> {
+/// Everyone's public goals and this agent's private ones, and everyone's count of unmet private ones.
+fn exchange_goals(task: &GroundTask, public: usize, mesh: &mut Mesh) -> Result<([Vec<Literal>; 2], Vec<u32>), Halt> {
     // Nobody can reach one of its goals, even if nothing is ever deleted.
     let goal = task.goal.as_ref().ok_or(Halt::End(Ending::Unsolvable))?;
     let (own_public, private): (Vec<_>, Vec<_>) =
@@ -130,7 +126,7 @@ fn exchange_goals(
             }
         })?;
     let all_public: BTreeSet<_> = round.iter().flat_map(|(goals, _)| goals).copied().collect();
-    Ok((Vec::from_iter(all_public), private, round.iter().map(|&(_, unmet)| unmet).collect()))
+    Ok(([Vec::from_iter(all_public), private], round.iter().map(|&(_, unmet)| unmet).collect()))
 }
 
 /// Works back from the goals, with the others. Returns for each literal whether anyone has a use for it.
