@@ -7,13 +7,17 @@ mod golden;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod importing;
+mod methods;
 mod needs;
 mod planner;
 mod program;
 mod protocol;
+mod ranks;
 mod real_rooms;
 mod replays;
+mod resuming;
 mod stored;
 mod submissions;
 mod training;
+mod variants;
 mod viewer;

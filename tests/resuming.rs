@@ -1,0 +1,1 @@
+//! Runs that are stopped, killed or starved, and go on.

@@ -1,0 +1,1 @@
+//! Three agents and FurnLift.
