@@ -53,7 +53,7 @@ fn teacher(criterion: &mut Criterion) {
     let mut goals = starts(&arenas).into_iter().cycle();
     criterion.bench_function("teacher/table", |bencher| {
         bencher.iter(|| {
-            goals.next().map(|(index, start)| DistanceTable::new(&arenas[index].scene.occupancy, start.goal, 2))
+            goals.next().map(|(index, start)| DistanceTable::new(&arenas[index].scene.occupancy, start.goal, 2, 2))
         });
     });
     let mut stream = stream(0, Purpose::Stage, &[]);

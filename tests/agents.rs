@@ -74,10 +74,10 @@ fn two_separately_held_agents_act_exactly_as_the_batched_evaluator() {
                     Action::ALL[draw(&to_host(log_rows.exp()).unwrap()[13 * component..][..13], &mut agent.own)];
                 (agent.memory, agent.recall.last) = (memory, Some((component, actions[index])));
             }
-            world.step(&set.scenes[episode.scene].occupancy, Coordination::default(), actions).unwrap();
+            world.step(&set.scenes[episode.scene].occupancy, Coordination::default(), actions.into()).unwrap();
             taken.push(actions);
         }
-        assert_eq!(taken, expected);
+        assert_eq!(expected, taken);
     }
 }
 

@@ -6,7 +6,7 @@ use furnmove_policy::matrix;
 use furnmove_policy::weights::to_host;
 use furnmove_scene::{Cell, GridRows, Occupancy, Pose};
 use furnmove_sim::{GridView, Poses, Trail, World};
-use furnmove_task::{Action, Coordination, Heading, JointPolicy};
+use furnmove_task::{Action, Coordination, Heading, JointPolicy, Variant};
 use furnmove_train::{cordial_loss, cordial_weight, joint_probabilities};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -25,7 +25,7 @@ fn room_and_poses(entry: &Value) -> (Occupancy, Poses) {
     let pose = |[row, col, heading]: [i16; 3]| Pose::new(row, col, Heading::from_turns(heading as usize));
     let agents = parse::<[[i16; 3]; 2]>(&entry["agents"]).map(pose);
     let room = parse::<GridRows>(&entry["room"]).parse().expect("a valid room");
-    (room, Poses { agents, tv: pose(parse(&entry["object"])), goal: pose(parse(&entry["goal"])) })
+    (room, Poses::carrying(agents, pose(parse(&entry["object"])), pose(parse(&entry["goal"]))))
 }
 
 fn assert_close(actual: f64, entry: &Value, key: &str) {
@@ -63,8 +63,9 @@ fn coordination_matrices_match() {
     let matrices: Value = serde_json::from_str(&text).unwrap();
     for (key, coordination) in [("pass_conditioned", Coordination::PassConditioned), ("flag_off", Coordination::Loose)]
     {
-        let ours = Heading::ALL
-            .map(|relative| Action::ALL.map(|a| Action::ALL.map(|b| u8::from(coordination.allows([a, b], relative)))));
+        let ours = Heading::ALL.map(|relative| {
+            Action::ALL.map(|a| Action::ALL.map(|b| u8::from(coordination.allows(&[a, b], relative.into()))))
+        });
         assert_eq!(json!(ours), matrices[key]);
     }
 }
@@ -83,7 +84,7 @@ fn grid_observations_match_as_given_and_as_played() {
         let (mut world, mut played) = (World::new(room_and_poses(trace).1), Trail::default());
         for pair in &parse::<Vec<[usize; 2]>>(&trace["actions"])[..parse(&state["step"])] {
             let outcome =
-                world.step(&room, Coordination::PassConditioned, pair.map(|index| Action::ALL[index])).unwrap();
+                world.step(&room, Coordination::PassConditioned, pair.map(|index| Action::ALL[index]).into()).unwrap();
             played.record(&outcome, world.poses());
         }
         assert_eq!(*world.poses(), poses);
@@ -125,7 +126,7 @@ fn check_policy(entry: &Value) {
     };
     let mixture = |weights: Vec<f32>, rows: [Vec<f32>; 2]| {
         (
-            JointPolicy::mixture(&weights, [&rows[0], &rows[1]]),
+            JointPolicy::mixture(Variant::STANDARD, &weights, &[&rows[0], &rows[1]]),
             joint_probabilities(tensor(weights).log(), tensor(rows.concat()).log()),
         )
     };
@@ -134,17 +135,20 @@ fn check_policy(entry: &Value) {
         Some("sync") => {
             mixture(parse(&entry["alpha"]), parse::<[Vec<Vec<f32>>; 2]>(&entry["pi"]).map(|rows| rows.concat()))
         }
-        _ => (JointPolicy(parse(&entry["joint"])), tensor(parse::<Vec<Vec<f32>>>(&entry["joint"]).concat())),
+        _ => {
+            let table = parse::<Vec<Vec<f32>>>(&entry["joint"]).concat();
+            (JointPolicy::from_table(Variant::STANDARD, table.clone()), tensor(table))
+        }
     };
     let [first, second] = parse::<[usize; 2]>(&entry["headings"]).map(Heading::from_turns);
     let coordination = Coordination::PassConditioned;
-    assert_close(policy.invalid_mass(coordination, second - first), entry, "invalid_prob_mass");
+    assert_close(policy.invalid_mass(coordination, (second - first).into()), entry, "invalid_prob_mass");
     assert_close(policy.tvd(), entry, "tvd");
 
     let mut weights = vec![0.0; 169];
-    coordination
-        .cordial_weights(second - first)
-        .for_each(|([a, b], weight)| weights[13 * a.index() + b.index()] = weight);
+    Variant::STANDARD
+        .cordial_weights(coordination, (second - first).into())
+        .for_each(|(pair, weight)| weights[13 * pair[0].index() + pair[1].index()] = weight);
     assert_close(
         to_host(cordial_loss(joint, tensor(weights))).expect("a CPU tensor can be read")[0].into(),
         entry,

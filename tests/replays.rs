@@ -25,7 +25,7 @@ fn a_recording_has_every_replay_and_the_first_gifs() {
     assert_eq!(replay.to_json().unwrap(), desk.text("seen/study__0.replay.json"));
     for step in &replay.steps {
         let (policy, speech) = (step.thoughts.policy.as_ref().unwrap(), step.thoughts.speech.as_ref().unwrap());
-        assert!((policy.0.as_flattened().iter().sum::<f32>() - 1.0).abs() < 0.01);
+        assert!((policy.table().iter().sum::<f32>() - 1.0).abs() < 0.01);
         assert!(speech.iter().all(|said| said.talk.bits().len() == 32 && said.reply.bits().len() == 32));
     }
 

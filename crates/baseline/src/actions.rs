@@ -15,7 +15,9 @@ pub fn joint_actions(room: &Occupancy, start: &Poses, plan: &Plan) -> Result<Vec
         let Some(maneuver) = maneuver(step, &poses).with_context(|| format!("{step} is not a FurnMove step"))? else {
             continue;
         };
-        let joint = std::array::from_fn(|agent| maneuver.action(agent, poses.tv.heading - poses.agents[agent].heading));
+        let joint = JointAction::from_fn(poses.agents.len(), |agent| {
+            maneuver.action(agent, poses.tv.heading - poses.agents[agent].heading)
+        });
         ensure!(
             !poses.apply(room, Coordination::PassConditioned, joint).contains(&false),
             "the simulator refuses {step}"

@@ -31,7 +31,7 @@ fn successors(room: &Occupancy, from: Poses) -> impl Iterator<Item = Poses> {
         poses.apply(room, RULES, actions);
         Some(poses).filter(|&poses| poses != from)
     };
-    all.into_iter().flat_map(move |first| all.map(|second| [first, second])).filter_map(after)
+    all.into_iter().flat_map(move |first| all.map(|second| [first, second].into())).filter_map(after)
 }
 
 fn succeeds(room: &Occupancy, start: Poses, actions: &[JointAction]) -> bool {

@@ -69,7 +69,8 @@ impl EpisodeSet {
     pub fn hash(&self) -> String {
         let rooms: Vec<_> = self.scenes.par_iter().map(hash_room).collect();
         let hash_episode = |episode: &Episode| {
-            let (mut hash, Poses { agents, tv, goal }) = (Sha256::new_with_prefix(rooms[episode.scene]), episode.start);
+            let (mut hash, Poses { agents, tv, goal, .. }) =
+                (Sha256::new_with_prefix(rooms[episode.scene]), episode.start);
             for pose in agents.into_iter().chain([tv, goal]) {
                 absorb(&mut hash, self.scenes[episode.scene].origin.position(pose.cell));
                 hash.update([pose.heading.index() as u8]);

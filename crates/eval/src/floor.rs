@@ -1,6 +1,6 @@
 use anyhow::Result;
 use furnmove_replay::Thoughts;
-use furnmove_task::{Action, Coordination, Heading, JointAction, JointPolicy};
+use furnmove_task::{Coordination, JointAction, JointPolicy, Variant};
 use rand::RngExt;
 
 use crate::{Contestant, Decision, Game, Team};
@@ -8,19 +8,20 @@ use crate::{Contestant, Decision, Game, Team};
 /// A policy that learned nothing: the score to beat.
 #[derive(Clone, Debug)]
 pub struct Floor {
-    /// By the agents' relative heading: the pairs that it draws from, evenly.
-    pairs: [Vec<JointAction>; 4],
+    variant: Variant,
+    /// By the agents' relative headings: the joint actions that it draws from, evenly.
+    choices: Vec<Vec<JointAction>>,
 }
 
 impl Floor {
-    pub fn random() -> Self {
-        let all = || Action::ALL.into_iter().flat_map(|first| Action::ALL.map(|second| [first, second])).collect();
-        Self { pairs: Heading::ALL.map(|_| all()) }
+    pub fn random(variant: Variant) -> Self {
+        Self { variant, choices: variant.relative_headings().map(|_| variant.every_joint_action().to_vec()).collect() }
     }
 
-    /// It is told the relative heading, which agents have to work out.
-    pub fn coordinated_random(coordination: Coordination) -> Self {
-        Self { pairs: Heading::ALL.map(|relative| coordination.pairs(relative).collect()) }
+    /// It is told the relative headings, which agents have to work out.
+    pub fn coordinated_random(variant: Variant, coordination: Coordination) -> Self {
+        let choices = variant.relative_headings().map(|relative| variant.coordinated(coordination, relative).collect());
+        Self { variant, choices: choices.collect() }
     }
 }
 
@@ -30,16 +31,16 @@ impl Contestant for Floor {
     }
 
     fn is_privileged(&self) -> bool {
-        self.pairs.iter().any(|pairs| *pairs != self.pairs[0])
+        self.choices.iter().any(|choices| *choices != self.choices[0])
     }
 }
 
 impl Team for &Floor {
     fn decide(&mut self, games: &mut [Game]) -> Result<Vec<Decision>> {
         let decide = |game: &mut Game| {
-            let pairs = &self.pairs[game.world.poses().relative_heading().index()];
-            let thoughts = Thoughts { speech: None, policy: Some(Box::new(JointPolicy::uniform_over(pairs))) };
-            Decision::Act(pairs[game.dice.shared.random_range(0..pairs.len())], thoughts)
+            let choices = &self.choices[game.world.poses().relative_headings().index()];
+            let thoughts = Thoughts { speech: None, policy: Some(JointPolicy::uniform_over(self.variant, choices)) };
+            Decision::Act(choices[game.dice.shared.random_range(0..choices.len())], thoughts)
         };
         Ok(games.iter_mut().map(decide).collect())
     }

@@ -86,7 +86,7 @@ impl Game {
             Decision::Forfeit(fault) => self.fault = Some(fault),
             Decision::Act(actions, thoughts) => {
                 if let Some(policy) = &thoughts.policy {
-                    let relative = self.world.poses().relative_heading();
+                    let relative = self.world.poses().relative_headings();
                     self.measures.push([policy.invalid_mass(self.coordination, relative), policy.tvd()]);
                 }
                 let outcome = self.world.step(&self.room, self.coordination, actions)?;

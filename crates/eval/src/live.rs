@@ -1,5 +1,5 @@
 use anyhow::{Context, Result, ensure};
-use furnmove_task::{AGENTS, Action};
+use furnmove_task::{AGENTS, Action, JointAction};
 
 use crate::{Decision, Game, Match, Played, Team};
 
@@ -37,7 +37,9 @@ impl<'m> Live<'m> {
     pub fn step(&mut self, overrides: [Option<Action>; AGENTS]) -> Result<()> {
         let mut decision = self.take_intention()?;
         if let Decision::Act(actions, _) = &mut decision {
-            *actions = std::array::from_fn(|agent| overrides[agent].unwrap_or(actions[agent]));
+            *actions = JointAction::from_fn(actions.len(), |agent| {
+                overrides.get(agent).copied().flatten().unwrap_or(actions[agent])
+            });
         }
         self.game.advance(decision)
     }

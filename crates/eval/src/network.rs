@@ -10,7 +10,7 @@ use furnmove_render::Camera;
 use furnmove_replay::Thoughts;
 use furnmove_scene::Scene;
 use furnmove_senses::{Platform, Senses, Sight};
-use furnmove_task::{AGENTS, Observation};
+use furnmove_task::{AGENTS, Observation, PerAgent};
 
 use crate::{BATCH_SIZE, Contestant, Decision, Game, Team};
 
@@ -42,10 +42,10 @@ impl<P: Platform> Network<P> {
     }
 
     /// By world.
-    fn overhear(&self, sent: [Tensor<P::Backend, 2>; 2]) -> Result<Vec<[Speech; AGENTS]>> {
+    fn overhear(&self, sent: [Tensor<P::Backend, 2>; 2]) -> Result<Vec<PerAgent<Speech>>> {
         let [talks, replies] = sent.map(|rows| to_messages(rows, self.message_bits, self.channel));
         let speeches: Vec<_> = talks?.into_iter().zip(replies?).map(|(talk, reply)| Speech { talk, reply }).collect();
-        Ok(speeches.as_chunks().0.to_vec())
+        Ok(speeches.chunks(AGENTS).map(|team| team.iter().cloned().collect()).collect())
     }
 }
 
@@ -57,7 +57,7 @@ impl<P: Platform> Contestant for Network<P> {
     }
 
     fn batch_size(&self) -> usize {
-        if P::USES_THREADS { BATCH_SIZE } else { self.senses.largest_batch() }
+        if P::USES_THREADS { BATCH_SIZE } else { self.senses.largest_batch(AGENTS) }
     }
 
     fn uses_threads(&self) -> bool {
@@ -100,10 +100,7 @@ impl<P: Platform> Team for Agents<'_, P> {
         let decide = |((odds, game), last): ((&Odds, &mut Game), &mut usize)| {
             let Choice { component, actions } = odds.choose(&mut game.dice);
             *last = component;
-            Decision::Act(
-                actions,
-                Thoughts { speech: speeches.next().map(Box::new), policy: Some(Box::new(odds.joint())) },
-            )
+            Decision::Act(actions, Thoughts { speech: speeches.next().map(Box::new), policy: Some(odds.joint()) })
         };
         Ok(odds.iter().zip(games).zip(&mut self.last_components).map(decide).collect())
     }

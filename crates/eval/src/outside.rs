@@ -113,7 +113,7 @@ impl Team for Visitors<'_> {
     fn decide(&mut self, games: &mut [Game]) -> Result<Vec<Decision>> {
         let decision = |turn: Result<Turn, Fault>| match turn {
             Ok(Turn { actions, speech }) => {
-                Decision::Act(actions, Thoughts { speech: Some(speech.into()), policy: None })
+                Decision::Act(actions, Thoughts { speech: Some(Box::new(speech.into())), policy: None })
             }
             Err(fault) => Decision::Forfeit(fault),
         };

@@ -106,7 +106,7 @@ impl Location {
 impl Start {
     fn new(origin: Origin, poses: &Poses) -> Self {
         Self {
-            agent_locations: poses.agents.map(|agent| Location::of_agent(origin, agent)).into(),
+            agent_locations: poses.agents.iter().map(|&agent| Location::of_agent(origin, agent)).collect(),
             lifted_object_location: Location::new(origin, poses.tv, TV_Y),
             to_object_location: Location::new(origin, poses.goal, 0.0),
         }
@@ -117,10 +117,12 @@ impl Start {
             bail!("agent_locations: expected {AGENTS} agents, found {}", self.agent_locations.len())
         };
         Ok(Poses {
+            task: Default::default(),
             agents: [
                 first.pose(scene).context("agent_locations[0]")?,
                 second.pose(scene).context("agent_locations[1]")?,
-            ],
+            ]
+            .into(),
             tv: self.lifted_object_location.pose(scene).context("lifted_object_location")?,
             goal: self.to_object_location.pose(scene).context("to_object_location")?,
         })
@@ -195,7 +197,7 @@ impl EpisodeFile {
         let action = |&index: &usize| {
             Action::ALL.get(index).copied().with_context(|| format!("agent_action_info: {index} is not an action"))
         };
-        first.iter().zip(second).map(|(first, second)| Ok([action(first)?, action(second)?])).collect()
+        first.iter().zip(second).map(|(first, second)| Ok([action(first)?, action(second)?].into())).collect()
     }
 }
 

@@ -13,7 +13,7 @@ use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_protocol::{DEFAULT_BIT_BUDGET, Launch, MAX_BIT_BUDGET, PROTOCOL_VERSION, Terms, kill_all_agents};
 use furnmove_submission::{CHECKPOINT_FILE, Entrant, Submission, Unpacked, sha256};
-use furnmove_task::Coordination;
+use furnmove_task::{Coordination, Variant};
 use furnmove_train::{Config, checkpoint_file};
 use serde_json::{Value, json};
 
@@ -112,10 +112,11 @@ impl Occasion<'_> {
     pub fn policy(self, choice: PolicyChoice) -> Result<Entry> {
         self.pass_over_device()?;
         Ok(match choice {
-            PolicyChoice::Random => Entry::new(Box::new(Floor::random()), "random"),
-            PolicyChoice::CoordinatedRandom => {
-                Entry::new(Box::new(Floor::coordinated_random(Coordination::default())), "coordinated-random")
-            }
+            PolicyChoice::Random => Entry::new(Box::new(Floor::random(Variant::STANDARD)), "random"),
+            PolicyChoice::CoordinatedRandom => Entry::new(
+                Box::new(Floor::coordinated_random(Variant::STANDARD, Coordination::default())),
+                "coordinated-random",
+            ),
             PolicyChoice::Planner => {
                 let planner = Planner::default();
                 Entry { planner: Some(planner.clone()), ..Entry::new(Box::new(planner), "planner") }

@@ -89,7 +89,7 @@ impl Course {
             Some((before, actions, _)) if before == now => return Ok(actions),
             _ => self.remaining = planner.plan(game)?.into_iter(),
         }
-        let (actions, mut after) = (self.remaining.next().unwrap_or([Action::Pass; AGENTS]), now);
+        let (actions, mut after) = (self.remaining.next().unwrap_or([Action::Pass; AGENTS].into()), now);
         after.apply(&game.room, game.coordination, actions);
         self.last_step = Some((now, actions, after));
         Ok(actions)
@@ -100,7 +100,7 @@ impl Team for Executor<'_> {
     fn decide(&mut self, games: &mut [Game]) -> Result<Vec<Decision>> {
         let decide = |(course, game): (&mut Course, &Game)| {
             let actions = course.next(self.planner, game)?;
-            let policy = Some(Box::new(JointPolicy::uniform_over(&[actions])));
+            let policy = Some(JointPolicy::uniform_over(game.world.poses().variant(), &[actions]));
             Ok(Decision::Act(actions, Thoughts { speech: None, policy }))
         };
         self.courses.iter_mut().zip(&*games).map(decide).collect()

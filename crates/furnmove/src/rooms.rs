@@ -8,10 +8,11 @@ use furnmove_files::has_extension;
 use furnmove_scene::builtin::Split;
 use furnmove_scene::{Scene, load_scenes};
 use furnmove_sim::Arena;
+use furnmove_task::Variant;
 use rayon::prelude::*;
 
 pub const SCENES_HELP: &str = "Scene files or folders, or builtin:train, builtin:validation or builtin:test";
-pub const TOO_TIGHT: &str = "no valid start: the room is too tight for the TV, two agents and a goal";
+pub const TOO_TIGHT: &str = "no valid start: the room is too tight for the TV, the agents and a goal";
 
 /// The scenes that the paths name, or the validation set if there are none. Each comes with its source.
 pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scene)>> {
@@ -40,9 +41,15 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scene)>> {
     Ok(scenes)
 }
 
-/// Leaves out, with a warning, the rooms that cannot be played. It is an error if none can.
+/// For the standard variant.
 pub fn load_playable(paths: &[PathBuf]) -> Result<Vec<Arena>> {
-    let checked: Vec<_> = load(paths)?.into_par_iter().map(|(path, scene)| (path, Arena::new(scene))).collect();
+    load_playable_for(paths, Variant::STANDARD)
+}
+
+/// Leaves out, with a warning, the rooms that cannot be played. It is an error if none can.
+pub fn load_playable_for(paths: &[PathBuf], variant: Variant) -> Result<Vec<Arena>> {
+    let checked: Vec<_> =
+        load(paths)?.into_par_iter().map(|(path, scene)| (path, Arena::for_variant(scene, variant))).collect();
     let tight: Vec<_> =
         checked.iter().filter(|(_, arena)| arena.is_none()).map(|(path, _)| path.display().to_string()).collect();
     ensure!(tight.len() < checked.len(), "{}: {TOO_TIGHT}", tight.join(", "));

@@ -10,7 +10,7 @@ use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_scene::Scene;
 use furnmove_scene::builtin::Split;
 use furnmove_sim::{Arena, Poses};
-use furnmove_task::Coordination;
+use furnmove_task::{Coordination, Variant};
 use furnmove_view::{Casting, Director, Evaluated, Evaluation, Player, Studio};
 
 use crate::entry::coordination_of;
@@ -47,9 +47,9 @@ fn enter(player: &Player, set: &EpisodeSet) -> Result<(Box<dyn Contestant>, Coor
         }
         Player::Planner => (Box::new(Planner::default()), usual, "planner".to_owned()),
         Player::CoordinatedRandom => {
-            (Box::new(Floor::coordinated_random(usual)), usual, "coordinated-random".to_owned())
+            (Box::new(Floor::coordinated_random(Variant::STANDARD, usual)), usual, "coordinated-random".to_owned())
         }
-        Player::Random => (Box::new(Floor::random()), usual, "random".to_owned()),
+        Player::Random => (Box::new(Floor::random(Variant::STANDARD)), usual, "random".to_owned()),
     })
 }
 

@@ -1,9 +1,9 @@
 //! The fields that begin results, replays and submissions: what the file is, and what it was made for.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use furnmove_files::parse_json;
+use furnmove_task::Variant;
 use furnmove_task::camera::RENDERER_VERSION;
-use furnmove_task::{AGENTS, TASK};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,24 +23,34 @@ struct Kind {
 }
 
 impl Header {
+    /// For the standard variant.
     pub fn new(format: &str, version: u32) -> Self {
-        Self { format: format.into(), version, task: TASK.into(), agents: AGENTS, renderer: RENDERER_VERSION }
+        Self::for_variant(format, version, Variant::STANDARD)
+    }
+
+    pub fn for_variant(format: &str, version: u32, Variant { task, agents }: Variant) -> Self {
+        Self { format: format.into(), version, task: task.name().into(), agents, renderer: RENDERER_VERSION }
+    }
+
+    /// As [`Self::read`], for a format that holds the standard variant only.
+    pub fn check(text: &str, format: &str, latest: u32) -> Result<()> {
+        let (variant, standard) = (Self::read(text, format, latest)?, Variant::STANDARD);
+        ensure!(variant == standard, "made for {variant}, not for {standard}");
+        Ok(())
     }
 
     /// Call this before reading the rest, so that another kind of file or a later version is named as such.
-    pub fn check(text: &str, format: &str, latest: u32) -> Result<Self> {
+    pub fn read(text: &str, format: &str, latest: u32) -> Result<Variant> {
         let kind: Kind = parse_json(text)?;
         ensure!(kind.format.as_deref() == Some(format), "another kind of file: \"format\" should be \"{format}\"");
         if let Some(version) = kind.version {
             ensure!((1..=latest).contains(&version), "version: this release reads up to {latest}, not {version}");
         }
-        let header: Self = parse_json(text)?;
-        let Self { task, agents, renderer, .. } = &header;
-        ensure!(
-            task == TASK && *agents == AGENTS,
-            "made for {task:?} with {agents} agents, not for {TASK:?} with {AGENTS}"
-        );
-        ensure!(*renderer <= RENDERER_VERSION, "made for renderer version {renderer}, but this is {RENDERER_VERSION}");
-        Ok(header)
+        let Self { task, agents, renderer, .. } = parse_json(text)?;
+        let variant = task.parse().map(|task| Variant { task, agents });
+        let variant = variant.and_then(|variant| variant.check().map(|()| variant));
+        let variant = variant.map_err(|cause| anyhow!("made for {task:?} with {agents} agents: {cause}"))?;
+        ensure!(renderer <= RENDERER_VERSION, "made for renderer version {renderer}, but this is {RENDERER_VERSION}");
+        Ok(variant)
     }
 }

@@ -1,6 +1,8 @@
 //! Recordings of what the network outputs over whole episodes. The Python tests hold the PyTorch
 //! module to those in `python/tests/recordings`, and this crate's test holds the Rust network to them.
 
+use std::array::from_fn;
+
 use anyhow::Result;
 use burn::backend::Flex;
 use furnmove_eval::EpisodeSet;
@@ -64,11 +66,12 @@ pub fn play(checkpoint: &Checkpoint, plan: Plan) -> Result<Vec<Vec<Step>>> {
             let odds = &Odds::read(output.log_weights, output.log_rows)?[0];
             let Choice { component, actions } = *last.insert(odds.choose(&mut dice));
             trail.record(&world.step(room, Coordination::default(), actions)?, world.poses());
+            let joint = odds.joint();
             steps.push(Step {
                 component,
-                actions: actions.map(Action::index),
+                actions: from_fn(|agent| actions[agent].index()),
                 weights: odds.weights().iter().copied().map(shorten).collect(),
-                joint: odds.joint().0.map(|row| row.map(shorten)),
+                joint: from_fn(|first| from_fn(|second| shorten(joint.table()[first * Action::COUNT + second]))),
             });
         }
         episodes.push(steps);

@@ -89,7 +89,7 @@ impl PolicyConfig {
 
     pub fn observation(&self) -> Result<Observation> {
         match self.observation {
-            Sense::Grid => Ok(Observation::Grid),
+            Sense::Grid => Ok(Observation::Grid { channels: furnmove_task::GRID_CHANNELS }),
             Sense::Vision => FrameLayout::new(self.pool, self.patch).map(Observation::Vision).with_context(|| {
                 format!("policy.pool × policy.patch: {} × {} does not divide {SIDE}", self.pool, self.patch)
             }),
@@ -101,7 +101,9 @@ impl PolicyConfig {
         ensure!(self.head.is_decentralised(), "policy.head: a central head needs both agents' views in one place");
         match self.observation()? {
             Observation::Vision(layout) => Ok(layout),
-            Observation::Grid => bail!("policy.observation: this network reads the grid, and an agent gets only RGB"),
+            Observation::Grid { .. } => {
+                bail!("policy.observation: this network reads the grid, and an agent gets only RGB")
+            }
         }
     }
 

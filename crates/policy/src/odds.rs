@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use burn::prelude::*;
 use furnmove_task::random::{Purpose, Stream, draw, stream};
-use furnmove_task::{AGENTS, Action, JointAction, JointPolicy};
+use furnmove_task::{AGENTS, Action, JointAction, JointPolicy, PerAgent, Variant};
 
 use crate::Recall;
 use crate::weights::to_host;
@@ -74,7 +74,8 @@ impl Odds {
 
     pub fn choose(&self, dice: &mut Dice) -> Choice {
         let component = draw(self.weights(), &mut dice.shared);
-        let actions = std::array::from_fn(|agent| Action::ALL[draw(self.row(agent, component), &mut dice.own[agent])]);
+        let actions =
+            PerAgent::from_fn(AGENTS, |agent| Action::ALL[draw(self.row(agent, component), &mut dice.own[agent])]);
         Choice { component, actions }
     }
 
@@ -85,6 +86,6 @@ impl Odds {
     }
 
     pub fn joint(&self) -> JointPolicy {
-        JointPolicy::mixture(self.weights(), [self.rows(0), self.rows(1)])
+        JointPolicy::mixture(Variant::STANDARD, self.weights(), &[self.rows(0), self.rows(1)])
     }
 }

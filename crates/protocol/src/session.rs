@@ -102,7 +102,7 @@ impl Session {
             let [first, second] = from_fn(|agent| action(&answers[agent][place]).map_err(|error| blame(agent, error)));
             let speech =
                 from_fn(|agent| Speech { talk: talks[agent][place].clone(), reply: replies[agent][place].clone() });
-            Ok(Turn { actions: [first?, second?], speech })
+            Ok(Turn { actions: [first?, second?].into(), speech })
         };
         Ok(faults.into_iter().enumerate().map(turn).collect())
     }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use furnmove_render::Shot;
-use furnmove_sim::{Arena, Outcome, Trail, World};
+use furnmove_sim::{Arena, Outcome, Poses, Trail, World};
 use furnmove_task::random::{Purpose, stream};
 use furnmove_task::{AGENTS, JointAction};
 use furnmove_teacher::{Lesson, Lookout, Stage};
@@ -76,14 +76,7 @@ impl Game {
     }
 
     pub(crate) fn shots(&self) -> [Shot; AGENTS] {
-        let poses = self.world.poses();
-        let shot = |[eye, partner]: [usize; 2]| Shot {
-            scene: self.scene,
-            eye: poses.agents[eye],
-            partner: poses.agents[partner],
-            tv: poses.tv,
-            goal: poses.goal,
-        };
-        [[0, 1], [1, 0]].map(shot)
+        let Poses { task, agents, tv, goal } = *self.world.poses();
+        std::array::from_fn(|agent| Shot::of(self.scene, task, agents, agent, tv, goal))
     }
 }

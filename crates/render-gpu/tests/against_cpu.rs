@@ -9,6 +9,7 @@ use furnmove_render::{Camera, Shot};
 use furnmove_scene::generate;
 use furnmove_senses::{Cpu, Platform, shots};
 use furnmove_sim::Arena;
+use furnmove_task::Variant;
 use furnmove_task::camera::{DEVIATION, FrameLayout};
 use furnmove_task::random::{Purpose, stream};
 
@@ -39,7 +40,10 @@ fn products<P: Platform>(platform: &P, [matrices, rows, depth, cols]: [usize; 4]
 }
 
 fn compare_frames(gpu: &impl Platform) {
-    let arenas: Vec<_> = (0..8).filter_map(|index| Arena::new(generate(7, index))).collect();
+    let arenas: Vec<_> = (0..8)
+        .zip(Variant::ALL.into_iter().cycle())
+        .filter_map(|(index, variant)| Arena::for_variant(generate(7, index), variant))
+        .collect();
     let mut stream = stream(0, Purpose::Start, &[]);
     let start =
         |(index, arena): (usize, &Arena)| shots(index, &arena.sampler.draw(&arena.scene.occupancy, &mut stream).start);

@@ -11,7 +11,7 @@ use furnmove_scene::Scene;
 use furnmove_task::camera::{CHANNELS, Frame, FrameLayout, SIDE};
 use rayon::prelude::*;
 pub use shot::Shot;
-use shot::{Brick, Set, prop_bricks};
+use shot::{Brick, Set, figure_bricks};
 pub use top::top_view;
 
 use crate::input::Packer;

@@ -2,10 +2,10 @@ use std::ops::Range;
 
 use furnmove_scene::Pose;
 
-use crate::{Camera, Shot, prop_bricks};
+use crate::{Camera, Shot, figure_bricks};
 
-/// A shot shows the room, the TV, the goal and the partner.
-pub const GROUPS_PER_SHOT: usize = 4;
+/// A shot shows the room, the TV, the goal and up to two partners. A group that is absent has no bricks.
+pub const GROUPS_PER_SHOT: usize = 5;
 /// A group's first brick and the one after its last; then, in the group's own frame, the camera's
 /// heading and how many cells it is to the right and ahead.
 pub const GROUP_FIELDS: usize = 5;
@@ -25,8 +25,7 @@ impl Packed {
     pub fn new(camera: &Camera) -> Self {
         let mut packed = Self::default();
         packed.scenes = camera.sets.iter().map(|set| packed.append(set.bricks.iter().copied())).collect();
-        let bricks_of = |wanted| prop_bricks().filter(move |(prop, _)| *prop == wanted).map(|(_, brick)| brick);
-        packed.props = (0..GROUPS_PER_SHOT - 1).map(|prop| packed.append(bricks_of(prop))).collect();
+        packed.props = figure_bricks().into_iter().map(|bricks| packed.append(bricks.into_iter())).collect();
         packed
     }
 
@@ -60,8 +59,10 @@ impl Packed {
         let mut groups = Vec::with_capacity(shots.len() * GROUPS_PER_SHOT * GROUP_FIELDS);
         for shot in shots {
             groups.extend(fields(shot, &self.scenes[shot.scene], Pose::default()));
-            groups
-                .extend(self.props.iter().zip(shot.prop_poses()).flat_map(|(bricks, pose)| fields(shot, bricks, pose)));
+            for figure in shot.figures() {
+                let shown = figure.map(|(figure, pose)| fields(shot, &self.props[figure], pose));
+                groups.extend(shown.unwrap_or_default());
+            }
         }
         groups
     }

@@ -12,7 +12,7 @@ use furnmove_task::camera::{EYE_HEIGHT, Frame, PITCH_COS, PITCH_SIN, SIDE};
 use multiversion::multiversion;
 
 use crate::shading::*;
-use crate::shot::{Brick, Set, Shot, position, prop_bricks};
+use crate::shot::{Brick, FIGURES, Set, Shot, figure_bricks, position};
 
 const LANES: usize = 8;
 /// A row or column of pixels, padded to whole vectors.
@@ -40,7 +40,7 @@ struct Rays {
 
 pub(crate) struct Canvas {
     rays: Rays,
-    props: Vec<(usize, Brick)>,
+    props: [Vec<Brick>; FIGURES],
     depths: Vec<Line>,
     paints: Vec<Line<u32>>,
 }
@@ -53,7 +53,7 @@ impl Canvas {
         let inverse = [across, rise, ahead].map(|line| line.map(f32::recip));
         Self {
             rays: Rays { across, rise, ahead, inverse },
-            props: prop_bricks().collect(),
+            props: figure_bricks(),
             depths: vec![[FAR; PADDED]; SIDE],
             paints: vec![[CEILING; PADDED]; SIDE],
         }
@@ -71,8 +71,9 @@ fn draw(canvas: &mut Canvas, set: &Set, shot: &Shot, frame: &mut Frame) {
     paints.fill([CEILING; PADDED]);
 
     let [eye_x, eye_z] = position(shot.eye);
-    let poses = shot.prop_poses();
-    let props = props.iter().map(|&(prop, brick)| brick.placed(poses[prop].heading, position(poses[prop])));
+    let figures = shot.figures().into_iter().flatten();
+    let props =
+        figures.flat_map(|(figure, at)| props[figure].iter().map(move |it| it.placed(at.heading, position(at))));
     for brick in set.bricks.iter().copied().chain(props) {
         let mut brick =
             brick.placed(Heading::North, [-eye_x, -eye_z]).placed(Heading::North - shot.eye.heading, [0.0; 2]);

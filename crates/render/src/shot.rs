@@ -2,24 +2,46 @@
 
 use furnmove_scene::props::Prop;
 use furnmove_scene::{Bounds, Color, Material, Pose, Scene};
-use furnmove_task::{CELL_METRES, Heading};
+use furnmove_task::{CELL_METRES, Heading, PerAgent, Task};
 
 use crate::shading::{GLOW, TILED};
 
 /// One agent's view: the only thing that crosses to a GPU for each frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Shot {
     pub scene: usize,
     pub eye: Pose,
     pub partner: Pose,
+    pub second_partner: Option<Pose>,
     pub tv: Pose,
+    /// Whether the TV stands on the goal, as in FurnLift, and so lower than it is carried.
+    pub tv_rests: bool,
     pub goal: Pose,
 }
 
+/// In metres: from the foot of a carried TV down to the goal's top.
+const RESTING_DROP: f32 = 0.15;
+/// What a shot can show beside the room: the props, and last the resting TV.
+pub(crate) const FIGURES: usize = Prop::ALL.len() + 1;
+
 impl Shot {
-    /// In the order of [`Prop::ALL`].
-    pub(crate) fn prop_poses(&self) -> [Pose; 3] {
-        [self.tv, self.goal, self.partner]
+    /// What one of `agents` sees.
+    pub fn of(scene: usize, task: Task, agents: PerAgent<Pose>, agent: usize, tv: Pose, goal: Pose) -> Self {
+        let mut others = agents.others(agent).copied();
+        let (partner, second_partner) = (others.next().unwrap_or(agents[agent]), others.next());
+        Self { scene, eye: agents[agent], partner, second_partner, tv, tv_rests: task == Task::FurnLift, goal }
+    }
+
+    /// In drawing order: each figure's number and pose.
+    pub(crate) fn figures(&self) -> [Option<(usize, Pose)>; 4] {
+        let tv = if self.tv_rests { FIGURES - 1 } else { Prop::Tv as usize };
+        let agent = |pose| (Prop::Agent as usize, pose);
+        [
+            Some((tv, self.tv)),
+            Some((Prop::Goal as usize, self.goal)),
+            Some(agent(self.partner)),
+            self.second_partner.map(agent),
+        ]
     }
 }
 
@@ -79,11 +101,13 @@ impl Set {
     }
 }
 
-/// Each prop's boxes in its own frame, with the prop's place in [`Prop::ALL`].
-pub(crate) fn prop_bricks() -> impl Iterator<Item = (usize, Brick)> {
-    let parts =
-        Prop::ALL.into_iter().enumerate().flat_map(|(index, prop)| prop.parts().iter().map(move |part| (index, part)));
-    parts.map(|(index, part)| (index, Brick::new(part.bounds, part.color, part.material)))
+/// Each figure's boxes, in its own frame.
+pub(crate) fn figure_bricks() -> [Vec<Brick>; FIGURES] {
+    let lowered = |[x, y, z]: [f32; 3], drop: f32| [x, y - drop, z];
+    [(Prop::Tv, 0.0), (Prop::Goal, 0.0), (Prop::Agent, 0.0), (Prop::Tv, RESTING_DROP)].map(|(prop, drop)| {
+        let bricks = prop.parts().iter().map(|part| Brick::new(part.bounds, part.color, part.material));
+        bricks.map(|brick| Brick { min: lowered(brick.min, drop), max: lowered(brick.max, drop), ..brick }).collect()
+    })
 }
 
 /// `[x, z]` from the centre of cell (0, 0).

@@ -1,17 +1,17 @@
 use furnmove_scene::props::Prop;
 use furnmove_scene::{Bounds, Cell, Color, Footprint, Pose, Scene};
-use furnmove_task::CELL_METRES;
+use furnmove_task::{CELL_METRES, MAX_AGENTS, PerAgent};
 use image::{Rgb, RgbImage};
 
 const PIXELS_PER_CELL: u32 = 16;
 const WALL: Color = [40, 40, 44];
 /// Lintels and ceiling lamps would hide what is below them.
 const OVERHEAD: f64 = 1.75;
-/// The outline of agent 0, and of agent 1.
-const AGENT_MARKS: [Color; 2] = [[30, 110, 255], [20, 190, 90]];
+/// Each agent's outline.
+const AGENT_MARKS: [Color; MAX_AGENTS] = [[30, 110, 255], [20, 190, 90], [255, 130, 20]];
 
 /// A floor plan for people, north up. Dots mark where an agent can stand.
-pub fn top_view(scene: &Scene, agents: [Pose; 2], tv: Pose, goal: Pose) -> RgbImage {
+pub fn top_view(scene: &Scene, agents: PerAgent<Pose>, tv: Pose, goal: Pose) -> RgbImage {
     let (rows, cols) = scene.occupancy.agent_free.shape();
     let mut image = RgbImage::from_pixel(cols as u32 * PIXELS_PER_CELL, rows as u32 * PIXELS_PER_CELL, Rgb(WALL));
     let [west, north] = scene.origin.position(Cell::new(0, 0));

@@ -15,7 +15,9 @@ const SHOT: Shot = Shot {
     scene: 0,
     eye: Pose::new(4, 1, East),
     partner: Pose::new(6, 6, West),
+    second_partner: None,
     tv: Pose::new(4, 4, North),
+    tv_rests: false,
     goal: Pose::new(2, 9, North),
 };
 const OUT_OF_SIGHT: Pose = Pose::new(4, -20, North);
@@ -35,7 +37,7 @@ fn varied_shots(scene: &Scene) -> Vec<Shot> {
         let eye = Pose { cell: cells[index * 37 % cells.len()], heading: Heading::from_turns(index) };
         let ahead =
             |rows, cols| Pose { cell: eye.cell_at(Offset::new(rows, cols)), heading: Heading::from_turns(index / 4) };
-        Shot { scene: 0, eye, partner: ahead(-4, -2), tv: ahead(-3, 2), goal: ahead(-7, 0) }
+        Shot { scene: 0, eye, partner: ahead(-4, -2), tv: ahead(-3, 2), goal: ahead(-7, 0), ..SHOT }
     };
     (0..16).map(shot).collect()
 }
@@ -100,6 +102,7 @@ fn turning_the_whole_world_shows_the_same_so_there_is_no_compass() {
                 partner: turn(shot.partner),
                 tv: turn(shot.tv),
                 goal: turn(shot.goal),
+                ..shot
             };
             assert!(camera.frame(&shot) == camera.frame(&turned_shot), "{shot:?} in {}", scene.name);
         }

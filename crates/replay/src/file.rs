@@ -7,11 +7,11 @@ use furnmove_header::Header;
 use furnmove_protocol::{Fault, Speech};
 use furnmove_scene::{Pose, Scene};
 use furnmove_sim::Poses;
-use furnmove_task::{AGENTS, Action, Coordination, Heading, JointPolicy};
+use furnmove_task::{Action, Coordination, Heading, JointPolicy, PerAgent, Variant};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::{Replay, Step, Thoughts, reenact};
+use crate::{Replay, Step, Thoughts, reenact, to_joint_action, to_start};
 
 const FORMAT: &str = "furnmove-replay";
 const VERSION: u32 = 1;
@@ -56,20 +56,21 @@ struct ReplayFile {
 
 #[derive(Serialize, Deserialize)]
 struct Start {
-    agents: [PoseEntry; AGENTS],
+    agents: PerAgent<PoseEntry>,
     object: PoseEntry,
     goal: PoseEntry,
 }
 
 #[derive(Serialize, Deserialize)]
 struct StepEntry {
-    actions: [usize; AGENTS],
-    success: [bool; AGENTS],
-    reward: [f64; AGENTS],
-    agents: [PoseEntry; AGENTS],
+    actions: PerAgent<usize>,
+    success: PerAgent<bool>,
+    reward: PerAgent<f64>,
+    agents: PerAgent<PoseEntry>,
     object: PoseEntry,
-    messages: Option<Box<[Speech; AGENTS]>>,
-    joint_policy: Option<[[Probability; Action::COUNT]; Action::COUNT]>,
+    messages: Option<Box<PerAgent<Speech>>>,
+    /// In rows over the last agent's actions.
+    joint_policy: Option<Vec<Vec<Probability>>>,
 }
 
 /// Written to four decimals. Most are then `0`, which makes a replay several times smaller.
@@ -92,8 +93,27 @@ impl StepEntry {
             agents: step.after.agents.map(to_entry),
             object: to_entry(step.after.tv),
             messages: step.thoughts.speech.clone(),
-            joint_policy: step.thoughts.policy.as_ref().map(|policy| policy.0.map(|row| row.map(Probability))),
+            joint_policy: step
+                .thoughts
+                .policy
+                .as_ref()
+                .map(|policy| policy.rows().map(|row| row.iter().copied().map(Probability).collect()).collect()),
         }
+    }
+
+    fn thoughts(self, variant: Variant) -> Result<Thoughts> {
+        let (agents, columns) = (variant.agents, variant.actions().len());
+        ensure!(
+            self.messages.iter().all(|speech| speech.len() == agents),
+            "messages: expected those of {agents} agents"
+        );
+        let policy = self.joint_policy.map(|table| {
+            let rows = variant.joint_actions() / columns;
+            let has_shape = table.len() == rows && table.iter().all(|row| row.len() == columns);
+            ensure!(has_shape, "joint_policy: expected {rows} rows of {columns} numbers");
+            Ok(JointPolicy::from_table(variant, table.iter().flatten().map(|entry| entry.0).collect()))
+        });
+        Ok(Thoughts { speech: self.messages, policy: policy.transpose()? })
     }
 
     fn effects(&self) -> impl PartialEq + use<> {
@@ -111,7 +131,7 @@ impl Replay {
     }
 
     pub fn to_json(&self) -> Result<String> {
-        let Poses { agents, tv, goal } = self.start;
+        let Poses { agents, tv, goal, .. } = self.start;
         let content = Content {
             policy: self.policy.clone(),
             privileged: self.privileged,
@@ -124,23 +144,22 @@ impl Replay {
             steps: self.steps.iter().map(StepEntry::new).collect(),
             scene: serde_json::from_str(&self.scene.to_json())?,
         };
-        Ok(serde_json::to_string(&ReplayFile { header: Header::new(FORMAT, VERSION), content })? + "\n")
+        let header = Header::for_variant(FORMAT, VERSION, self.start.variant());
+        Ok(serde_json::to_string(&ReplayFile { header, content })? + "\n")
     }
 
     /// Plays the actions through the rules, and fails with [`RulesBroken`] unless they do what the file says.
     pub fn from_json(text: &str) -> Result<Self> {
-        Header::check(text, FORMAT, VERSION)?;
+        let variant = Header::read(text, FORMAT, VERSION)?;
         let file: Content = parse_json(text)?;
         let scene = Scene::from_json(&file.scene.to_string()).context("scene")?;
         let pose = |field: &str, entry| to_pose(entry, &scene).with_context(|| format!("start.{field}"));
-        let start = Poses {
-            agents: [pose("agents[0]", file.start.agents[0])?, pose("agents[1]", file.start.agents[1])?],
-            tv: pose("object", file.start.object)?,
-            goal: pose("goal", file.start.goal)?,
-        };
+        let agents = file.start.agents.iter().zip(0..).map(|(&entry, agent)| pose(&format!("agents[{agent}]"), entry));
+        let agents = agents.collect::<Result<Vec<_>>>()?;
+        let (tv, goal) = (pose("object", file.start.object)?, pose("goal", file.start.goal)?);
+        let start = to_start(variant, &agents, tv, goal).context("start")?;
         let joint_action = |(index, entry): (usize, &StepEntry)| {
-            let [first, second] = entry.actions.map(|action| Action::ALL.get(action).copied());
-            first.zip(second).map(Into::into).with_context(|| format!("steps[{index}].actions: not from 0 to 12"))
+            to_joint_action(variant, &entry.actions).with_context(|| format!("steps[{index}].actions"))
         };
         let actions = file.steps.iter().enumerate().map(joint_action).collect::<Result<Vec<_>>>()?;
 
@@ -148,9 +167,7 @@ impl Replay {
         for (index, (step, entry)) in steps.iter_mut().zip(file.steps).enumerate() {
             let is_true = StepEntry::new(step).effects() == entry.effects();
             ensure!(is_true, RulesBroken(format!("steps[{index}]: the actions do not have the recorded effect")));
-            let policy =
-                entry.joint_policy.map(|table| Box::new(JointPolicy(table.map(|row| row.map(|entry| entry.0)))));
-            step.thoughts = Thoughts { speech: entry.messages, policy };
+            step.thoughts = entry.thoughts(variant).with_context(|| format!("steps[{index}]"))?;
         }
         let Content { policy, privileged, seed, coordination, episode: label, failure: fault, success, .. } = file;
         let replay = Self { policy, privileged, seed, coordination, scene, label, start, steps, fault };

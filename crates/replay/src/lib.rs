@@ -7,12 +7,12 @@ mod plan;
 mod storyboard;
 
 pub use animation::animate;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 pub use file::{EXTENSION, RulesBroken};
 use furnmove_protocol::{Fault, Speech};
-use furnmove_scene::{Occupancy, Scene};
-use furnmove_sim::{Outcome, Poses, World};
-use furnmove_task::{AGENTS, Coordination, JointAction, JointPolicy};
+use furnmove_scene::{Occupancy, Pose, Scene};
+use furnmove_sim::{Ending, Outcome, Poses, World};
+use furnmove_task::{Coordination, JointAction, JointPolicy, PerAgent, Task, Variant};
 
 /// All that it takes to show an episode again.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,8 +42,8 @@ pub struct Step {
 /// What led to a step's actions, as far as it is known.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Thoughts {
-    pub speech: Option<Box<[Speech; AGENTS]>>,
-    pub policy: Option<Box<JointPolicy>>,
+    pub speech: Option<Box<PerAgent<Speech>>>,
+    pub policy: Option<JointPolicy>,
 }
 
 impl Replay {
@@ -53,15 +53,41 @@ impl Replay {
     }
 
     pub fn is_success(&self) -> bool {
-        self.steps.last().map_or(self.start, |step| step.after).has_arrived()
+        is_success(&self.start, &self.steps)
     }
+}
+
+pub fn is_success(start: &Poses, steps: &[Step]) -> bool {
+    steps.last().map_or(start.has_arrived(), |step| step.outcome.ending == Some(Ending::Success))
+}
+
+/// Fails unless there is one of the variant's actions for each of its agents.
+pub fn to_joint_action(variant: Variant, indices: &[usize]) -> Result<JointAction> {
+    ensure!(indices.len() == variant.agents, "expected {} actions, found {}", variant.agents, indices.len());
+    let (actions, last) = (variant.actions(), variant.actions().len() - 1);
+    let action =
+        |&index| actions.get(index).copied().with_context(|| format!("{index} is not an action from 0 to {last}"));
+    indices.iter().map(action).collect()
+}
+
+/// Fails unless the poses are those of this variant.
+pub fn to_start(variant: Variant, agents: &[Pose], tv: Pose, goal: Pose) -> Result<Poses> {
+    ensure!(agents.len() == variant.agents, "expected {} agents, found {}", variant.agents, agents.len());
+    let task = variant.task;
+    ensure!(
+        task == Task::FurnMove || tv == goal,
+        "in furnlift the TV rests on the goal, so their poses must be the same"
+    );
+    Ok(Poses { task, agents: agents.iter().copied().collect(), tv, goal })
 }
 
 /// As in the reference, a start makes the agents' cells free and the TV's pose allowed. A sampled one changes nothing.
 pub fn room_for(scene: &Scene, start: &Poses) -> Occupancy {
     let mut room = scene.occupancy.clone();
     start.agents.into_iter().for_each(|agent| room.agent_free.set(agent.cell, true));
-    room.object_allowed[start.tv.heading.index()].set(start.tv.cell, true);
+    if start.task == Task::FurnMove {
+        room.object_allowed[start.tv.heading.index()].set(start.tv.cell, true);
+    }
     room
 }
 

@@ -83,11 +83,12 @@ impl<'r> Storyboard<'r> {
     }
 
     fn agent(&self, picture: &mut Picture, agent: usize, moment: usize) {
-        let (left, color, Poses { agents, tv, goal }) = (VIEW_LEFTS[agent], AGENT_COLORS[agent], self.poses[moment]);
+        let (left, color, Poses { task, agents, tv, goal }) =
+            (VIEW_LEFTS[agent], AGENT_COLORS[agent], self.poses[moment]);
         picture.fill(Circle::new(Point::new(left, TOP - 19), 10), color);
         let title = format!("what agent {agent} sees");
         write(picture, &title, Point::new(left + 16, TOP - 10), &FONT_7X13_BOLD, TEXT, Alignment::Left);
-        let frame = self.camera.frame(&Shot { scene: 0, eye: agents[agent], partner: agents[1 - agent], tv, goal });
+        let frame = self.camera.frame(&Shot::of(0, task, agents, agent, tv, goal));
         picture.paste(Point::new(left, TOP), size(VIEW, VIEW), |x, y| {
             frame.each_ref().map(|plane| plane[(y / ZOOM) as usize][(x / ZOOM) as usize])
         });
@@ -134,6 +135,7 @@ fn describe(action: Action) -> String {
         Action::RotateRight => "turn right".into(),
         Action::Pass => "pass".into(),
         Action::MoveWithObject(direction) => format!("carry the TV {}", directions[direction.index()]),
+        Action::Pickup => "lift the TV".into(),
         Action::RotateObjectRight => "turn the TV".into(),
         Action::MoveObject(direction) => format!("shift the TV {}", directions[direction.index()]),
     }

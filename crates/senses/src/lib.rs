@@ -8,7 +8,7 @@ use furnmove_render::{Camera, Shot};
 use furnmove_scene::Occupancy;
 use furnmove_sim::{GridView, Poses, Trail};
 use furnmove_task::camera::FrameLayout;
-use furnmove_task::{AGENTS, GRID_CHANNELS, GRID_PATCH, GRID_SIDE, Observation};
+use furnmove_task::{GRID_PATCH, GRID_SIDE, Observation, PerAgent};
 
 /// A burn backend together with a camera that fills its tensors.
 pub trait Platform: Clone + Send + Sync + 'static {
@@ -47,29 +47,23 @@ impl Platform for Cpu {
 }
 
 /// Each agent's shot of a world in the scene with this index.
-pub fn shots(scene: usize, poses: &Poses) -> [Shot; AGENTS] {
-    std::array::from_fn(|agent| Shot {
-        scene,
-        eye: poses.agents[agent],
-        partner: poses.agents[1 - agent],
-        tv: poses.tv,
-        goal: poses.goal,
-    })
+pub fn shots(scene: usize, &Poses { task, agents, tv, goal }: &Poses) -> PerAgent<Shot> {
+    PerAgent::from_fn(agents.len(), |agent| Shot::of(scene, task, agents, agent, tv, goal))
 }
 
-/// Enough to make both agents' observations again, and far smaller than they are.
+/// Enough to make every agent's observation again, and far smaller than they are.
 #[derive(Clone, Debug)]
 pub enum Sight {
-    Shots([Shot; AGENTS]),
-    Grids(Box<[GridView; AGENTS]>),
+    Shots(PerAgent<Shot>),
+    Grids(Box<[GridView]>),
 }
 
 impl Sight {
     pub fn new(observation: Observation, scene: usize, room: &Occupancy, poses: &Poses, trail: &Trail) -> Self {
         match observation {
             Observation::Vision(_) => Self::Shots(shots(scene, poses)),
-            Observation::Grid => {
-                Self::Grids(Box::new(std::array::from_fn(|agent| GridView::new(room, poses, trail, agent))))
+            Observation::Grid { .. } => {
+                Self::Grids((0..poses.agents.len()).map(|agent| GridView::new(room, poses, trail, agent)).collect())
             }
         }
     }
@@ -91,38 +85,35 @@ impl<P: Platform> Senses<P> {
     }
 
     /// The most worlds to observe at once, where there is a choice. Vulkan promises buffers of 128 MiB only.
-    pub fn largest_batch(&self) -> usize {
-        (96 << 20) / (AGENTS * self.observation.values() * size_of::<f32>())
+    pub fn largest_batch(&self, agents: usize) -> usize {
+        (96 << 20) / (agents * self.observation.values() * size_of::<f32>())
     }
 
-    /// `[2 × sights, values]`, with each world's two agents next to each other.
+    /// `[agents × sights, values]`, with each world's agents next to each other.
     pub fn observe(&self, sights: &[&Sight]) -> Tensor<P::Backend, 2> {
-        let (shots, cells) = unpack(sights);
+        let (mut shots, mut views) = (Vec::new(), Vec::new());
+        for sight in sights {
+            match sight {
+                Sight::Shots(team) => shots.extend_from_slice(team),
+                Sight::Grids(team) => views.extend(team),
+            }
+        }
         match self.observation {
             Observation::Vision(layout) => self.platform.render(&self.scenery, &shots, layout),
-            Observation::Grid => {
-                let shape = [AGENTS * sights.len(), self.observation.values()];
+            Observation::Grid { channels } => {
+                let shape = [views.len(), self.observation.values()];
+                let mut cells = Vec::with_capacity(shape[0] * shape[1]);
+                views.into_iter().for_each(|view| push_patches(view, channels, &mut cells));
                 Tensor::from_data(TensorData::new(cells, shape), &self.platform.device())
             }
         }
     }
 }
 
-fn unpack(sights: &[&Sight]) -> (Vec<Shot>, Vec<f32>) {
-    let (mut shots, mut cells) = (Vec::new(), Vec::new());
-    for sight in sights {
-        match sight {
-            Sight::Shots(pair) => shots.extend(pair),
-            Sight::Grids(pair) => pair.iter().for_each(|view| push_patches(view, &mut cells)),
-        }
-    }
-    (shots, cells)
-}
-
-fn push_patches(view: &GridView, cells: &mut Vec<f32>) {
+fn push_patches(view: &GridView, channels: usize, cells: &mut Vec<f32>) {
     let corners = || (0..GRID_SIDE).step_by(GRID_PATCH);
     for (top, left) in corners().flat_map(|top| corners().map(move |left| (top, left))) {
-        for channel in 0..GRID_CHANNELS {
+        for channel in 0..channels {
             let patch =
                 (0..GRID_PATCH * GRID_PATCH).map(|i| view.get(channel, top + i / GRID_PATCH, left + i % GRID_PATCH));
             cells.extend(patch.map(f32::from));

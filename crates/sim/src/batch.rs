@@ -3,6 +3,7 @@ use std::ops::Range;
 use furnmove_scene::Occupancy;
 use furnmove_task::random::{Purpose, Stream, stream};
 use furnmove_task::{Coordination, JointAction};
+use serde::{Deserialize, Serialize};
 
 use crate::grid_view::Trail;
 use crate::world::{Outcome, World};
@@ -19,12 +20,19 @@ impl Setting for &Occupancy {
 }
 
 /// One world of a batch.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Slot<S> {
     pub setting: S,
     pub world: World,
     pub trail: Trail,
     stream: Stream,
+}
+
+impl<S> Slot<S> {
+    /// The same world in progress. To store one, put a name in the place of its setting.
+    pub fn with_setting<T>(&self, setting: T) -> Slot<T> {
+        Slot { setting, world: self.world, trail: self.trail.clone(), stream: self.stream.clone() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,14 +65,18 @@ impl<S: Setting> Batch<S> {
             let (setting, world) = draw_start(&mut stream);
             Slot { setting, world, trail: Trail::default(), stream }
         };
-        Self { slots: worlds.map(slot).collect(), coordination }
+        Self::from_slots(worlds.map(slot).collect(), coordination)
+    }
+
+    pub fn from_slots(slots: Vec<Slot<S>>, coordination: Coordination) -> Self {
+        Self { slots, coordination }
     }
 
     pub fn slots(&self) -> &[Slot<S>] {
         &self.slots
     }
 
-    /// Takes one pair of actions per world, and writes one transition per world.
+    /// Takes one joint action per world, and writes one transition per world.
     pub fn step(
         &mut self,
         actions: &[JointAction],
@@ -105,7 +117,7 @@ mod tests {
         let mut transitions = vec![Transition::Reset; choices.len()];
         for _ in 0..40 {
             let actions: Vec<_> =
-                choices.iter_mut().map(|choice| [Action::ALL[choice.random_range(0..13)]; 2]).collect();
+                choices.iter_mut().map(|choice| [Action::ALL[choice.random_range(0..13)]; 2].into()).collect();
             batch.step(&actions, &mut transitions, draw);
             for ((history, slot), transition) in histories.iter_mut().zip(batch.slots()).zip(&transitions) {
                 history.push((slot.world, *transition));

@@ -1,37 +1,31 @@
 use std::fmt;
 
-use furnmove_scene::{Cell, Occupancy, Offset, Pose};
-use furnmove_task::{AGENTS, Action, Coordination, Heading, JointAction, MAX_STEPS};
+use furnmove_scene::Occupancy;
+use furnmove_task::{Action, Coordination, JointAction, MAX_STEPS, PerAgent, Task};
+use serde::{Deserialize, Serialize};
 
-use crate::holding::{SEPARATION, can_hold};
-
-/// The TV has arrived when its centre is at most this many cells from the goal's.
-pub(crate) const ARRIVAL_DISTANCE: u16 = 1;
+use crate::poses::{Effect, Poses};
 
 const STEP_REWARD: f32 = -0.01;
 const FAILURE_REWARD: f32 = -0.02;
+/// For each partner that an agent has.
 const PROGRESS_REWARD: f32 = 1.0;
-
-/// Where everything is. A start is one of these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Poses {
-    pub agents: [Pose; AGENTS],
-    pub tv: Pose,
-    pub goal: Pose,
-}
+const LIFT_REWARD: f32 = 1.0;
+const FAILED_PICKUP_REWARD: f32 = -0.1;
 
 /// One episode's whole state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct World {
     poses: Poses,
     best_distance: u16,
+    has_succeeded: bool,
     steps: u16,
     step_limit: u16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// Termination: the TV reached the goal.
+    /// Termination: the TV reached the goal, or was lifted.
     Success,
     /// Truncation: the steps ran out.
     OutOfTime,
@@ -40,16 +34,16 @@ pub enum Ending {
 /// What one joint step did.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Outcome {
-    pub succeeded: [bool; AGENTS],
-    pub rewards: [f32; AGENTS],
-    /// Whether the agents agreed on moving or turning the TV, successfully or not.
+    pub succeeded: PerAgent<bool>,
+    pub rewards: PerAgent<f32>,
+    /// Whether the agents agreed on an action on the TV, successfully or not.
     pub handled_tv: bool,
     pub ending: Option<Ending>,
 }
 
 impl Outcome {
     /// The rewards as the hundredths that they are, for files that people read.
-    pub fn exact_rewards(&self) -> [f64; AGENTS] {
+    pub fn exact_rewards(&self) -> PerAgent<f64> {
         self.rewards.map(|reward| (f64::from(reward) * 100.0).round() / 100.0)
     }
 }
@@ -65,105 +59,6 @@ impl fmt::Display for EpisodeOver {
 
 impl std::error::Error for EpisodeOver {}
 
-pub fn goal_cells(goal: Pose) -> impl Iterator<Item = Cell> {
-    Offset::within(1, 2).map(move |offset| goal.cell_at(offset))
-}
-
-#[inline]
-pub fn goal_covers(goal: Pose, cell: Cell) -> bool {
-    let offset = goal.sees(cell);
-    offset.rows.abs() <= 1 && offset.cols.abs() <= 2
-}
-
-#[inline]
-pub fn is_walkable(room: &Occupancy, goal: Pose, cell: Cell) -> bool {
-    room.agent_free.get(cell) && !goal_covers(goal, cell)
-}
-
-impl Poses {
-    /// The Manhattan distance in cells from the TV to the goal.
-    #[inline]
-    pub fn distance(&self) -> u16 {
-        (self.tv.cell - self.goal.cell).manhattan()
-    }
-
-    #[inline]
-    pub fn has_arrived(&self) -> bool {
-        self.distance() <= ARRIVAL_DISTANCE
-    }
-
-    /// Agent 1's heading minus agent 0's.
-    #[inline]
-    pub fn relative_heading(&self) -> Heading {
-        self.agents[1].heading - self.agents[0].heading
-    }
-
-    /// Moves everything as the actions say, and tells whose action succeeded.
-    #[inline]
-    pub fn apply(&mut self, room: &Occupancy, coordination: Coordination, actions: JointAction) -> [bool; AGENTS] {
-        if self.agree_on_tv(coordination, actions) {
-            [self.handle_tv(room, actions[0]); AGENTS]
-        } else if coordination == Coordination::Loose || actions.contains(&Action::Pass) {
-            std::array::from_fn(|agent| self.act_alone(room, agent, actions[agent]))
-        } else {
-            [false; AGENTS]
-        }
-    }
-
-    #[inline]
-    fn agree_on_tv(&self, coordination: Coordination, actions: JointAction) -> bool {
-        !actions[0].is_solo() && coordination.allows(actions, self.relative_heading())
-    }
-
-    /// Carries out an agreed object action, given as agent 0 chose it. Only the end pose is tested.
-    #[inline]
-    fn handle_tv(&mut self, room: &Occupancy, action: Action) -> bool {
-        let facing = self.agents[0].heading;
-        let mut moved = *self;
-        match action {
-            Action::MoveWithObject(direction) => {
-                moved.tv = self.tv.shifted(facing + direction);
-                moved.agents = self.agents.map(|agent| agent.shifted(facing + direction));
-            }
-            Action::MoveObject(direction) => moved.tv = self.tv.shifted(facing + direction),
-            _ => moved.tv = self.tv.turned(Heading::RIGHT),
-        }
-        let agent_fits = |agent: &Pose| match action {
-            Action::MoveWithObject(_) => is_walkable(room, self.goal, agent.cell),
-            _ => can_hold(moved.tv, agent.cell),
-        };
-        let fits =
-            room.object_allowed[moved.tv.heading.index()].get(moved.tv.cell) && moved.agents.iter().all(agent_fits);
-        if fits {
-            *self = moved;
-        }
-        fits
-    }
-
-    #[inline]
-    fn act_alone(&mut self, room: &Occupancy, agent: usize, action: Action) -> bool {
-        let pose = self.agents[agent];
-        self.agents[agent] = match action {
-            Action::Pass => pose,
-            Action::RotateLeft => pose.turned(Heading::LEFT),
-            Action::RotateRight => pose.turned(Heading::RIGHT),
-            Action::MoveAhead if self.can_stand(room, agent, pose.cell.step(pose.heading)) => {
-                pose.shifted(pose.heading)
-            }
-            _ => return false,
-        };
-        true
-    }
-
-    /// Whether `agent` may step onto `cell` while everything else stays.
-    #[inline]
-    pub fn can_stand(&self, room: &Occupancy, agent: usize, cell: Cell) -> bool {
-        is_walkable(room, self.goal, cell)
-            && can_hold(self.tv, cell)
-            && (cell - self.agents[1 - agent].cell).chebyshev() >= SEPARATION
-    }
-}
-
 impl World {
     pub fn new(start: Poses) -> Self {
         Self::cut_after(start, MAX_STEPS)
@@ -171,7 +66,8 @@ impl World {
 
     /// An episode that runs out of time early, as training may want.
     pub fn cut_after(start: Poses, steps: u16) -> Self {
-        Self { poses: start, best_distance: start.distance(), steps: 0, step_limit: steps.min(MAX_STEPS) }
+        let (best_distance, has_succeeded) = (start.distance(), start.has_arrived());
+        Self { poses: start, best_distance, has_succeeded, steps: 0, step_limit: steps.min(MAX_STEPS) }
     }
 
     pub fn poses(&self) -> &Poses {
@@ -184,7 +80,7 @@ impl World {
 
     #[inline]
     pub fn ending(&self) -> Option<Ending> {
-        if self.best_distance <= ARRIVAL_DISTANCE {
+        if self.has_succeeded {
             Some(Ending::Success)
         } else {
             (self.steps >= self.step_limit).then_some(Ending::OutOfTime)
@@ -201,48 +97,58 @@ impl World {
         if self.ending().is_some() {
             return Err(EpisodeOver);
         }
-        let handled_tv = self.poses.agree_on_tv(coordination, actions);
-        let succeeded = self.poses.apply(room, coordination, actions);
+        let Effect { succeeded, handled_tv } = self.poses.resolve(room, coordination, actions);
         self.steps += 1;
 
-        let distance = self.poses.distance();
-        let progress = if distance < self.best_distance { PROGRESS_REWARD } else { 0.0 };
-        self.best_distance = self.best_distance.min(distance);
-        let rewards = succeeded.map(|succeeded| STEP_REWARD + progress + if succeeded { 0.0 } else { FAILURE_REWARD });
+        let mut shared = STEP_REWARD;
+        if handled_tv && succeeded[0] {
+            if self.poses.task == Task::FurnLift {
+                (shared, self.has_succeeded) = (LIFT_REWARD, true);
+            } else if self.poses.distance() < self.best_distance {
+                shared += PROGRESS_REWARD * (succeeded.len() - 1) as f32;
+                (self.best_distance, self.has_succeeded) = (self.poses.distance(), self.poses.has_arrived());
+            }
+        }
+        let rewards = PerAgent::from_fn(succeeded.len(), |agent| match actions[agent] {
+            _ if succeeded[agent] => shared,
+            Action::Pickup => shared + FAILURE_REWARD + FAILED_PICKUP_REWARD,
+            _ => shared + FAILURE_REWARD,
+        });
         Ok(Outcome { succeeded, rewards, handled_tv, ending: self.ending() })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use Action::{MoveAhead, MoveWithObject, Pass, RotateLeft, RotateObjectRight};
-    use Heading::{East, North, South, West};
+    use Action::{MoveAhead, MoveWithObject, Pass, Pickup, RotateLeft, RotateObjectRight};
+    use furnmove_scene::Pose;
+    use furnmove_task::Heading::{self, East, North, South, West};
 
     use super::*;
     use crate::testing::open_room;
 
     /// The agents face each other across the TV, with the goal three cells east.
     fn start() -> Poses {
-        Poses {
-            agents: [Pose::new(10, 5, North), Pose::new(6, 5, South)],
-            tv: Pose::new(8, 5, North),
-            goal: Pose::new(8, 8, North),
-        }
+        Poses::carrying(
+            [Pose::new(10, 5, North), Pose::new(6, 5, South)],
+            Pose::new(8, 5, North),
+            Pose::new(8, 8, North),
+        )
     }
 
-    const CARRY_EAST: JointAction = [MoveWithObject(Heading::RIGHT), MoveWithObject(Heading::LEFT)];
+    const CARRY_EAST: [Action; 2] = [MoveWithObject(Heading::RIGHT), MoveWithObject(Heading::LEFT)];
 
-    fn step(world: &mut World, actions: JointAction) -> Outcome {
-        world.step(&open_room(16, 16), Coordination::PassConditioned, actions).unwrap()
+    fn step<const N: usize>(world: &mut World, actions: [Action; N]) -> Outcome {
+        world.step(&open_room(16, 16), Coordination::PassConditioned, actions.into()).unwrap()
     }
 
     #[test]
     fn carrying_to_the_goal_pays_for_progress_and_terminates() {
         let mut world = World::new(start());
         let first = step(&mut world, CARRY_EAST);
-        assert_eq!((first.rewards, first.ending), ([0.99; 2], None));
+        assert_eq!((first.rewards, first.ending), ([0.99; 2].into(), None));
         assert_eq!(step(&mut world, CARRY_EAST).ending, Some(Ending::Success));
-        assert_eq!(world.step(&open_room(16, 16), Coordination::PassConditioned, CARRY_EAST), Err(EpisodeOver));
+        assert_eq!(world.step(&open_room(16, 16), Coordination::PassConditioned, CARRY_EAST.into()), Err(EpisodeOver));
     }
 
     #[test]
@@ -265,7 +171,36 @@ mod tests {
 
     #[test]
     fn under_loose_coordination_agent_zero_moves_first() {
-        let mut poses = Poses { agents: [Pose::new(10, 3, East), Pose::new(10, 6, West)], ..start() };
-        assert_eq!(poses.apply(&open_room(16, 16), Coordination::Loose, [MoveAhead; 2]), [true, false]);
+        let mut poses = Poses { agents: [Pose::new(10, 3, East), Pose::new(10, 6, West)].into(), ..start() };
+        assert_eq!(poses.apply(&open_room(16, 16), Coordination::Loose, [MoveAhead; 2].into()), [true, false]);
+    }
+
+    #[test]
+    fn three_agents_need_one_passer_or_full_agreement_and_earn_two() {
+        let agents = [Pose::new(10, 3, East), Pose::new(10, 6, West), Pose::new(6, 3, South)];
+        let mut world = World::new(Poses { agents: agents.into(), goal: Pose::new(8, 12, North), ..start() });
+        assert_eq!(step(&mut world, [RotateLeft; 3]).succeeded, [false; 3]);
+        assert_eq!(step(&mut world, [MoveAhead, MoveAhead, Pass]).succeeded, [true, false, true]);
+        let east = [Heading::AHEAD, Heading::BACK, Heading::LEFT].map(MoveWithObject);
+        assert_eq!(step(&mut world, [east[0], east[1], east[1]]).exact_rewards(), [-0.03; 3]);
+        assert_eq!(step(&mut world, [east[0], east[1], Pass]).succeeded, [false, false, true]);
+        assert_eq!(step(&mut world, east).exact_rewards(), [1.99; 3]);
+        assert_eq!(world.poses().agents[2], Pose::new(6, 4, South));
+    }
+
+    #[test]
+    fn the_tv_is_lifted_by_both_from_eight_cells_apart() {
+        let agents = [Pose::new(8, 4, East), Pose::new(8, 11, South)];
+        let mut world = World::new(Poses::lifting(agents, Pose::new(8, 8, North)));
+        assert_eq!(step(&mut world, [MoveAhead, Pickup]).exact_rewards(), [-0.01, -0.13]);
+        assert_eq!(step(&mut world, [MoveAhead; 2]).exact_rewards(), [-0.03, -0.01], "the dresser is in the way");
+        step(&mut world, [Pass, MoveAhead]);
+        assert_eq!(step(&mut world, [Pickup; 2]).exact_rewards(), [-0.13; 2], "agent 1 looks away");
+        (0..2).for_each(|_| assert_eq!(step(&mut world, [Pass, RotateLeft]).ending, None));
+        let lift = step(&mut world, [Pickup; 2]);
+        assert_eq!((lift.rewards, lift.ending), ([1.0; 2].into(), Some(Ending::Success)));
+
+        let close = [Pose::new(8, 5, East), Pose::new(8, 12, West)];
+        assert_eq!(step(&mut World::new(Poses::lifting(close, Pose::new(8, 8, North))), [Pickup; 2]).ending, None);
     }
 }

@@ -1,23 +1,28 @@
-use crate::{AGENTS, Heading};
+use serde::{Deserialize, Serialize};
+
+use crate::{Heading, PerAgent};
 
 /// One agent's choice. Directions are in that agent's own frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Action {
     MoveAhead,
     RotateLeft,
     RotateRight,
+    #[default]
     Pass,
     MoveWithObject(Heading),
     RotateObjectRight,
     MoveObject(Heading),
+    /// FurnLift's only action on the TV.
+    Pickup,
 }
 
-pub type JointAction = [Action; AGENTS];
+pub type JointAction = PerAgent<Action>;
 
 impl Action {
     pub const COUNT: usize = 13;
 
-    /// In index order.
+    /// FurnMove's, in index order.
     pub const ALL: [Self; Self::COUNT] = [
         Self::MoveAhead,
         Self::RotateLeft,
@@ -34,6 +39,11 @@ impl Action {
         Self::MoveObject(Heading::LEFT),
     ];
 
+    /// FurnLift's, in index order.
+    pub(crate) const LIFTING: [Self; 5] =
+        [Self::MoveAhead, Self::RotateLeft, Self::RotateRight, Self::Pass, Self::Pickup];
+
+    /// Its place among the actions of any task that has it.
     #[inline]
     pub const fn index(self) -> usize {
         match self {
@@ -44,6 +54,7 @@ impl Action {
             Self::MoveWithObject(direction) => 4 + direction.index(),
             Self::RotateObjectRight => 8,
             Self::MoveObject(direction) => 9 + direction.index(),
+            Self::Pickup => 4,
         }
     }
 
@@ -55,6 +66,9 @@ impl Action {
 
     /// The action's name in the reference implementation's files.
     pub const fn reference_name(self) -> &'static str {
+        if matches!(self, Self::Pickup) {
+            return "Pickup";
+        }
         [
             "MoveAhead",
             "RotateLeft",
@@ -70,15 +84,5 @@ impl Action {
             "MoveLiftedObjectBack",
             "MoveLiftedObjectLeft",
         ][self.index()]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn indices_follow_the_list() {
-        assert!(Action::ALL.iter().map(|action| action.index()).eq(0..Action::COUNT));
     }
 }

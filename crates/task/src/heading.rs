@@ -1,8 +1,10 @@
 use std::ops::{Add, Sub};
 
+use serde::{Deserialize, Serialize};
+
 /// A number of clockwise quarter turns, seen from above: from north for a pose, from "ahead" for a
 /// direction in something's own frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Heading {
     #[default]
@@ -60,5 +62,36 @@ impl Sub for Heading {
     #[inline]
     fn sub(self, turn: Self) -> Self {
         Self::from_turns(self.index() + 4 - turn.index())
+    }
+}
+
+/// Each agent's heading minus agent 0's: all that coordination depends on beside the actions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RelativeHeadings(pub(crate) u8);
+
+impl RelativeHeadings {
+    /// From the agents' headings, in any one frame.
+    #[inline]
+    pub fn new(headings: impl IntoIterator<Item = Heading>) -> Self {
+        let mut headings = headings.into_iter();
+        let first = headings.next().unwrap_or_default();
+        Self(headings.enumerate().map(|(place, heading)| ((heading - first) as u8) << (2 * place)).sum())
+    }
+
+    /// Below 4 for two agents, and below 16 for three.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    #[inline]
+    pub fn of(self, agent: usize) -> Heading {
+        Heading::from_turns(self.index() << 2 >> (2 * agent))
+    }
+}
+
+/// For two agents.
+impl From<Heading> for RelativeHeadings {
+    fn from(second: Heading) -> Self {
+        Self(second as u8)
     }
 }

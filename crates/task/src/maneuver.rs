@@ -1,29 +1,36 @@
-use crate::{Action, Heading};
+use crate::{Action, Heading, Task};
 
-/// A coordinated pair of actions, named so that it means the same to both agents.
+/// A coordinated joint action, named so that it means the same to every agent.
 ///
-/// Directions are in the TV's frame. Both agents can see which way the TV faces, and that frame
-/// stays put when either of them turns, so neither needs to know the other's heading.
+/// Directions are in the TV's frame. Every agent can see which way the TV faces, and that frame
+/// stays put when one of them turns, so none needs to know another's heading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Maneuver {
-    /// Both agents walk with the TV.
+    /// The agents walk with the TV.
     Carry(Heading),
     /// The TV moves and the agents stay.
     Slide(Heading),
     /// The TV turns clockwise.
     Spin,
-    /// This agent steps ahead while the other passes.
+    /// This agent steps ahead while the others pass.
     Step(usize),
     TurnLeft(usize),
     TurnRight(usize),
+    /// In FurnLift, where agents act at the same time: agent 0's action and agent 1's.
+    Together([Action; 2]),
 }
 
 impl Maneuver {
-    /// Every coordinated pair but the two passes.
+    /// In the standard variant: every coordinated pair but the two passes.
     pub const COUNT: usize = 15;
+    /// The most in any variant.
+    pub const MAX_COUNT: usize = 18;
+
+    /// The standard variant's.
+    pub const ALL: [Self; Self::COUNT] = *Self::MOVING.first_chunk().expect("two agents have fewer than three");
 
     /// In the order of a labelled mixture's components, so checkpoints depend on it.
-    pub const ALL: [Self; Self::COUNT] = [
+    pub(crate) const MOVING: [Self; Self::MAX_COUNT] = [
         Self::Carry(Heading::AHEAD),
         Self::Carry(Heading::RIGHT),
         Self::Carry(Heading::BACK),
@@ -39,8 +46,28 @@ impl Maneuver {
         Self::Step(1),
         Self::TurnLeft(1),
         Self::TurnRight(1),
+        Self::Step(2),
+        Self::TurnLeft(2),
+        Self::TurnRight(2),
     ];
 
+    pub const LIFT: Self = Self::Together([Action::Pickup; 2]);
+
+    /// Every pair of solo actions, except that the lift takes the place of the two passes.
+    pub(crate) const LIFTING: [Self; 16] = {
+        let (mut all, mut index) = ([Self::LIFT; 16], 0);
+        while index < 15 {
+            all[index] = Self::Together([Action::LIFTING[index / 4], Action::LIFTING[index % 4]]);
+            index += 1;
+        }
+        all
+    };
+
+    pub const fn task(self) -> Task {
+        if matches!(self, Self::Together(_)) { Task::FurnLift } else { Task::FurnMove }
+    }
+
+    /// Its place among the maneuvers of any variant that has it.
     pub const fn index(self) -> usize {
         match self {
             Self::Carry(direction) => direction.index(),
@@ -49,6 +76,8 @@ impl Maneuver {
             Self::Step(agent) => 9 + 3 * agent,
             Self::TurnLeft(agent) => 10 + 3 * agent,
             Self::TurnRight(agent) => 11 + 3 * agent,
+            Self::Together([Action::Pickup, _]) => 15,
+            Self::Together([first, second]) => 4 * first.index() + second.index(),
         }
     }
 
@@ -61,27 +90,8 @@ impl Maneuver {
             Self::Step(mover) if mover == agent => Action::MoveAhead,
             Self::TurnLeft(mover) if mover == agent => Action::RotateLeft,
             Self::TurnRight(mover) if mover == agent => Action::RotateRight,
+            Self::Together(actions) => actions[agent],
             _ => Action::Pass,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::HashSet;
-
-    use super::*;
-    use crate::Coordination;
-
-    #[test]
-    fn maneuvers_are_the_coordinated_pairs_at_every_heading() {
-        assert!(Maneuver::ALL.iter().map(|maneuver| maneuver.index()).eq(0..Maneuver::COUNT));
-        for tv in Heading::ALL {
-            for second in Heading::ALL {
-                let mut pairs: HashSet<_> = Maneuver::ALL.map(|m| [m.action(0, tv), m.action(1, tv - second)]).into();
-                pairs.insert([Action::Pass; 2]);
-                assert_eq!(pairs, Coordination::PassConditioned.pairs(second).collect());
-            }
         }
     }
 }

@@ -1,6 +1,6 @@
 use furnmove_sim::{Arena, Poses};
 use furnmove_task::random::Stream;
-use furnmove_task::{AGENTS, Heading};
+use furnmove_task::{Heading, PerAgent};
 use rand::RngExt;
 
 use crate::lookout::Screens;
@@ -13,7 +13,7 @@ use crate::lookout::Screens;
 pub struct Glance {
     pub scene_index: usize,
     pub poses: Poses,
-    pub goal_in_view: [bool; AGENTS],
+    pub goal_in_view: PerAgent<bool>,
 }
 
 impl Glance {
@@ -23,7 +23,7 @@ impl Glance {
             let Arena { scene, sampler } = &arenas[scene_index];
             let Some(mut poses) = sampler.draw_unfiltered(&scene.occupancy, stream) else { continue };
             // Agents start facing the TV, but do not stay so.
-            for agent in &mut poses.agents {
+            for agent in poses.agents.iter_mut() {
                 if stream.random() {
                     agent.heading = Heading::from_turns(stream.random_range(0..4));
                 }
@@ -32,7 +32,7 @@ impl Glance {
             return Self {
                 scene_index,
                 poses,
-                goal_in_view: std::array::from_fn(|agent| screens.goal_in_view(&poses, agent)),
+                goal_in_view: PerAgent::from_fn(poses.agents.len(), |agent| screens.goal_in_view(&poses, agent)),
             };
         }
     }

@@ -1,39 +1,51 @@
+use furnmove_scene::Occupancy;
 use furnmove_sim::Poses;
-use furnmove_task::{AGENTS, Coordination, Heading, JointAction, Maneuver};
+use furnmove_task::{Coordination, Heading, JointAction, Maneuver, PerAgent, Task, Variant};
 
-use crate::{Lookout, Stage};
+use crate::stage::Map;
+use crate::{Lookout, Stage, carrying, lifting};
 
+/// Some maneuvers of one task.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ManeuverSet(u16);
+pub struct ManeuverSet {
+    task: Task,
+    members: u32,
+}
 
 impl ManeuverSet {
     pub fn contains(self, maneuver: Maneuver) -> bool {
-        self.0 >> maneuver.index() & 1 == 1
+        self.members >> maneuver.index() & 1 == 1
     }
 
     pub fn is_empty(self) -> bool {
-        self.0 == 0
+        self.members == 0
     }
 
     pub fn iter(self) -> impl Iterator<Item = Maneuver> {
-        Maneuver::ALL.into_iter().filter(move |&maneuver| self.contains(maneuver))
+        self.task.maneuvers().iter().copied().filter(move |&maneuver| self.contains(maneuver))
     }
 
-    /// 1 for each member, in index order.
-    pub fn indicator(self) -> [f32; Maneuver::COUNT] {
-        Maneuver::ALL.map(|maneuver| f32::from(self.contains(maneuver)))
+    /// For each of the variant's maneuvers, 1 if it is a member.
+    pub fn indicator(self, variant: Variant) -> impl Iterator<Item = f32> {
+        variant.maneuvers().iter().map(move |&maneuver| f32::from(self.contains(maneuver)))
     }
 }
 
 impl FromIterator<Maneuver> for ManeuverSet {
     fn from_iter<I: IntoIterator<Item = Maneuver>>(maneuvers: I) -> Self {
-        Self(maneuvers.into_iter().fold(0, |bits, maneuver| bits | 1 << maneuver.index()))
+        let with = |set: Self, maneuver: Maneuver| Self {
+            task: maneuver.task(),
+            members: set.members | 1 << maneuver.index(),
+        };
+        maneuvers.into_iter().fold(Self::default(), with)
     }
 }
 
 /// The actions that make up a maneuver at these headings.
 pub fn joint_action(maneuver: Maneuver, poses: &Poses) -> JointAction {
-    std::array::from_fn(|agent| maneuver.action(agent, poses.tv.heading - poses.agents[agent].heading))
+    PerAgent::from_fn(poses.agents.len(), |agent| {
+        maneuver.action(agent, poses.tv.heading - poses.agents[agent].heading)
+    })
 }
 
 /// What the teacher says about one state.
@@ -43,28 +55,35 @@ pub struct Lesson {
     pub best: ManeuverSet,
     /// The maneuvers that would succeed.
     pub possible: ManeuverSet,
-    /// The cost of the cheapest way to the goal.
+    /// The cost of the cheapest way to success.
     pub cost: Option<u8>,
+    regrets: [Option<u8>; Maneuver::MAX_COUNT],
     pub(crate) lookout: Lookout,
+}
+
+/// The part of a lesson that differs between the tasks.
+pub(crate) struct Advice {
+    pub best: ManeuverSet,
+    pub possible: ManeuverSet,
+    pub cost: Option<u8>,
+    pub regrets: [Option<u8>; Maneuver::MAX_COUNT],
 }
 
 impl Lesson {
     /// Call this for every state of an episode, in order: `lookout` takes note of what is in view.
     pub fn new(stage: &Stage, poses: &Poses, lookout: &mut Lookout) -> Self {
         lookout.observe(&stage.screens, poses);
-        let results = Maneuver::ALL.map(|maneuver| {
-            let mut after = *poses;
-            let succeeded = after.apply(stage.room(), Coordination::PassConditioned, joint_action(maneuver, poses));
-            (succeeded == [true; AGENTS]).then_some(after)
-        });
-        let possible = Maneuver::ALL.into_iter().filter(|maneuver| results[maneuver.index()].is_some()).collect();
-        let cost = stage.table.cost(poses);
-        let best = match (cost, lookout.turns(poses)) {
-            (None | Some(0), _) => ManeuverSet::default(),
-            (Some(cost), turns) if turns.is_empty() => toward_goal(stage, poses, cost, &results),
-            (Some(_), turns) => turns,
+        let Advice { best, possible, cost, regrets } = match &stage.map {
+            Map::Carrying(table) => carrying::advise(stage.room(), table, poses, lookout),
+            Map::Lifting(routes) => lifting::advise(stage.room(), routes, poses, lookout),
         };
-        Self { best, possible, cost, lookout: *lookout }
+        Self { best, possible, cost, regrets, lookout: *lookout }
+    }
+
+    /// The maneuver's price, plus the cost after it, minus the cost now. A turn or a failure wastes 1, except that
+    /// whatever is [`Self::best`] wastes nothing. `None` at the goal, and where either cost is unknown.
+    pub fn regret(&self, maneuver: Maneuver) -> Option<u8> {
+        if self.best.contains(maneuver) { Some(0) } else { self.regrets[maneuver.index()] }
     }
 
     pub fn goal_in_view(&self, agent: usize) -> bool {
@@ -72,28 +91,35 @@ impl Lesson {
     }
 }
 
-/// The moves on a cheapest way. An agent turns for a step only when no move is as good, which is
-/// when the obstacle is near enough for the reason to be seen.
-fn toward_goal(stage: &Stage, poses: &Poses, cost: u8, results: &[Option<Poses>; Maneuver::COUNT]) -> ManeuverSet {
-    let saves =
-        |after: &Poses, price: u8| stage.table.cost(after).is_some_and(|left| Some(left) == cost.checked_sub(price));
-    let price = |maneuver| if matches!(maneuver, Maneuver::Step(_)) { stage.table.solo_cost() } else { 1 };
-    let moves: ManeuverSet = (Maneuver::ALL.into_iter())
-        .filter(|&maneuver| results[maneuver.index()].is_some_and(|after| saves(&after, price(maneuver))))
-        .collect();
-    if !moves.is_empty() {
-        return moves;
+/// By maneuver: the poses after it, and whether it succeeded for every agent.
+type Attempts = [(Poses, bool); Maneuver::MAX_COUNT];
+
+impl Advice {
+    /// With nothing to recommend yet.
+    pub fn new(poses: &Poses, results: &Attempts, cost: Option<u8>) -> Self {
+        let possible = poses.variant().maneuvers().iter().copied().filter(|maneuver| results[maneuver.index()].1);
+        Self { best: ManeuverSet::default(), possible: possible.collect(), cost, regrets: Default::default() }
     }
-    let step_helps = |agent: usize, turn: Heading| {
-        let mut after = *poses;
-        after.agents[agent] = poses.agents[agent].shifted(poses.agents[agent].heading + turn);
-        saves(&after, stage.table.solo_cost())
-    };
-    let turns = |[left, right]: [Heading; 2]| -> ManeuverSet {
-        let options = (0..AGENTS)
-            .flat_map(|agent| [(agent, left, Maneuver::TurnLeft(agent)), (agent, right, Maneuver::TurnRight(agent))]);
-        options.filter(|&(agent, turn, _)| step_helps(agent, turn)).map(|(.., maneuver)| maneuver).collect()
-    };
-    let quarter_turns = turns([Heading::LEFT, Heading::RIGHT]);
-    if quarter_turns.is_empty() { turns([Heading::BACK; 2]) } else { quarter_turns }
+}
+
+pub(crate) fn attempt(room: &Occupancy, poses: &Poses, maneuver: Maneuver) -> (Poses, bool) {
+    let mut after = *poses;
+    let succeeded = after.apply(room, Coordination::PassConditioned, joint_action(maneuver, poses));
+    (after, !succeeded.contains(&false))
+}
+
+pub(crate) fn attempts(room: &Occupancy, poses: &Poses) -> Attempts {
+    let maneuvers = poses.variant().maneuvers();
+    std::array::from_fn(|index| {
+        maneuvers.get(index).map_or((*poses, false), |&maneuver| attempt(room, poses, maneuver))
+    })
+}
+
+/// FurnMove's turns after which an agent has a wanted heading.
+pub(crate) fn turns_where(poses: &Poses, wanted: impl Fn(usize, Heading) -> bool) -> ManeuverSet {
+    let options = (0..poses.agents.len()).flat_map(|agent| {
+        [(agent, Heading::LEFT, Maneuver::TurnLeft(agent)), (agent, Heading::RIGHT, Maneuver::TurnRight(agent))]
+    });
+    let options = options.filter(|&(agent, turn, _)| wanted(agent, poses.agents[agent].heading + turn));
+    options.map(|(.., maneuver)| maneuver).collect()
 }

@@ -1,8 +1,12 @@
 //! The privileged teacher. It knows the map, and is used in training only.
 
+mod carrying;
 mod glance;
 mod lesson;
+mod lifting;
 mod lookout;
+mod pose_index;
+mod routes;
 mod stage;
 mod table;
 pub mod targets;
@@ -10,5 +14,6 @@ pub mod targets;
 pub use glance::Glance;
 pub use lesson::{Lesson, ManeuverSet, joint_action};
 pub use lookout::Lookout;
+pub use routes::Routes;
 pub use stage::{SharedStage, Stage, StagePool};
 pub use table::DistanceTable;

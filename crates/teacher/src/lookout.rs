@@ -5,9 +5,11 @@ use furnmove_scene::props::Prop;
 use furnmove_scene::{Bounds, Origin, Pose, Scene};
 use furnmove_sim::Poses;
 use furnmove_task::camera::{EYE_HEIGHT, PITCH_COS, PITCH_SIN};
-use furnmove_task::{AGENTS, Heading, Maneuver};
+use furnmove_task::{Heading, MAX_AGENTS, Task};
+use serde::{Deserialize, Serialize};
 
-use crate::lesson::ManeuverSet;
+use crate::lesson::{ManeuverSet, turns_where};
+use crate::routes::Way;
 
 const GOAL_HEIGHT: f64 = 0.8;
 /// Beyond this many metres the goal's top is less than half a pixel high.
@@ -34,10 +36,12 @@ impl Screens {
         let eye = poses.agents[agent];
         let [x, z] = self.origin.position(eye.cell);
         let from = [x, f64::from(EYE_HEIGHT), z];
-        let props =
-            [(Prop::Tv, poses.tv), (Prop::Agent, poses.agents[1 - agent])].into_iter().flat_map(|(prop, pose)| {
-                prop.parts().iter().map(move |part| part.bounds.placed(self.origin.position(pose.cell), pose.heading))
-            });
+        // In FurnLift the TV is what the agents look for, so it hides nothing.
+        let tv = (poses.task == Task::FurnMove).then_some((Prop::Tv, poses.tv));
+        let props = tv.into_iter().chain(poses.agents.others(agent).map(|&pose| (Prop::Agent, pose)));
+        let props = props.flat_map(|(prop, pose)| {
+            prop.parts().iter().map(move |part| part.bounds.placed(self.origin.position(pose.cell), pose.heading))
+        });
         let is_clear =
             |to: &[f64; 3]| !props.clone().chain(self.boxes.iter().copied()).any(|bounds| crosses(from, *to, bounds));
         self.points_in_frame(eye, poses.goal, &GOAL_POINTS, GOAL_HEIGHT).filter(is_clear).nth(1).is_some()
@@ -80,49 +84,51 @@ fn crosses(from: [f64; 3], to: [f64; 3], bounds: Bounds) -> bool {
 }
 
 /// One episode's record of what has been seen. Start each episode with the default.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Lookout {
-    pub(crate) goal_in_view: [bool; AGENTS],
+    pub(crate) goal_in_view: [bool; MAX_AGENTS],
     pub(crate) goal_seen: bool,
-    pub(crate) tv_seen: [bool; AGENTS],
-    faced: [[bool; 4]; AGENTS],
+    pub(crate) tv_seen: [bool; MAX_AGENTS],
+    /// In FurnLift: how far the agents had to go when they blocked each other, until they are past that.
+    pub(crate) impasse: Option<Way>,
+    faced: [[bool; 4]; MAX_AGENTS],
 }
 
 impl Lookout {
     pub(crate) fn observe(&mut self, screens: &Screens, poses: &Poses) {
-        for agent in 0..AGENTS {
+        for agent in 0..poses.agents.len() {
             self.goal_in_view[agent] = screens.goal_in_view(poses, agent);
             self.goal_seen |= self.goal_in_view[agent];
-            self.tv_seen[agent] = self.tv_seen[agent] || screens.tv_in_view(poses, agent);
+            self.tv_seen[agent] = self.tv_seen[agent]
+                || match poses.task {
+                    Task::FurnMove => screens.tv_in_view(poses, agent),
+                    Task::FurnLift => self.goal_in_view[agent],
+                };
             self.faced[agent][poses.agents[agent].heading.index()] = true;
         }
     }
 
-    /// The turns that would show something still missing; empty once there is no more to look for.
+    /// Whether the agent has yet to see the TV, and to face some way.
+    pub(crate) fn has_more_to_see(&self, agent: usize) -> bool {
+        !self.tv_seen[agent] && self.faced[agent].contains(&false)
+    }
+
+    /// In FurnMove: the turns that would show something still missing; empty once there is no more to look for.
     pub(crate) fn turns(&self, poses: &Poses) -> ManeuverSet {
-        let turns_where = |wanted: &dyn Fn(usize, Heading) -> bool| -> ManeuverSet {
-            let options = (0..AGENTS).flat_map(|agent| {
-                [(agent, Heading::LEFT, Maneuver::TurnLeft(agent)), (agent, Heading::RIGHT, Maneuver::TurnRight(agent))]
-            });
-            options
-                .filter(|&(agent, turn, _)| wanted(agent, poses.agents[agent].heading + turn))
-                .map(|(.., maneuver)| maneuver)
-                .collect()
-        };
-        if self.tv_seen.contains(&false) {
+        if self.tv_seen[..poses.agents.len()].contains(&false) {
             // Maneuvers are named in the TV's frame, so each agent needs to have seen it.
             let faces_tv =
                 |agent: usize, heading| (Pose { heading, ..poses.agents[agent] }).sees(poses.tv.cell).rows <= 0;
-            return turns_where(&|agent, heading| !self.tv_seen[agent] && faces_tv(agent, heading));
+            return turns_where(poses, |agent, heading| !self.tv_seen[agent] && faces_tv(agent, heading));
         }
         if self.goal_seen {
             return ManeuverSet::default();
         }
-        let new_to_both = turns_where(&|_, heading| self.faced.iter().all(|faced| !faced[heading.index()]));
-        if new_to_both.is_empty() {
-            turns_where(&|agent, heading| !self.faced[agent][heading.index()])
+        let new_to_all = turns_where(poses, |_, heading| self.faced.iter().all(|faced| !faced[heading.index()]));
+        if new_to_all.is_empty() {
+            turns_where(poses, |agent, heading| !self.faced[agent][heading.index()])
         } else {
-            new_to_both
+            new_to_all
         }
     }
 }

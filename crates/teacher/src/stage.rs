@@ -2,22 +2,40 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use furnmove_scene::Occupancy;
-use furnmove_sim::{Arena, Poses, Setting};
+use furnmove_sim::{Arena, Poses, Setting, is_playable};
 use furnmove_task::random::{Purpose, Stream, stream};
+use furnmove_task::{Task, Variant};
 use rand::RngExt;
 
 use crate::lookout::Screens;
-use crate::table::DistanceTable;
+use crate::{DistanceTable, Routes};
 
 /// A room with a goal in it, and the teacher's table for that goal.
 #[derive(Debug)]
 pub struct Stage<'a> {
+    /// What [`StagePool::stage`] calls it; 0 outside a pool.
+    pub number: u64,
     /// The arena's place in the pool's list.
     pub scene_index: usize,
     arena: &'a Arena,
     first_start: Poses,
-    pub table: DistanceTable,
+    pub(crate) map: Map,
     pub(crate) screens: Screens,
+}
+
+#[derive(Debug)]
+pub(crate) enum Map {
+    Carrying(DistanceTable),
+    Lifting(Routes),
+}
+
+impl Map {
+    fn bytes_for(arena: &Arena) -> usize {
+        match arena.variant() {
+            Variant { task: Task::FurnMove, agents } => DistanceTable::bytes_for(&arena.scene.occupancy, agents),
+            Variant { task: Task::FurnLift, .. } => Routes::bytes_for(&arena.scene.occupancy),
+        }
+    }
 }
 
 impl<'a> Stage<'a> {
@@ -26,13 +44,12 @@ impl<'a> Stage<'a> {
         let arena = &arenas[scene_index];
         let room = &arena.scene.occupancy;
         let first_start = arena.sampler.draw(room, stream).start;
-        Self {
-            scene_index,
-            arena,
-            first_start,
-            table: DistanceTable::new(room, first_start.goal, solo_cost),
-            screens: Screens::of(&arena.scene),
-        }
+        let Poses { task, agents, goal, .. } = first_start;
+        let map = match task {
+            Task::FurnMove => Map::Carrying(DistanceTable::new(room, goal, agents.len(), solo_cost)),
+            Task::FurnLift => Map::Lifting(Routes::new(room, goal)),
+        };
+        Self { number: 0, scene_index, arena, first_start, map, screens: Screens::of(&arena.scene) }
     }
 
     pub fn room(&self) -> &'a Occupancy {
@@ -43,8 +60,18 @@ impl<'a> Stage<'a> {
     pub fn draw_start(&self, stream: &mut Stream) -> Poses {
         const TRIES: usize = 30;
         (0..TRIES)
-            .find_map(|_| self.arena.sampler.try_with_goal(self.room(), self.first_start.goal, stream))
+            .filter_map(|_| self.arena.sampler.try_with_goal(self.room(), self.first_start.goal, stream))
+            .find(|start| self.is_playable(start))
             .unwrap_or(self.first_start)
+    }
+
+    /// The map knows at once, unless the way is too long for it.
+    fn is_playable(&self, start: &Poses) -> bool {
+        let is_unfinished = match &self.map {
+            Map::Carrying(table) => table.cost(start).map(|cost| cost > 0),
+            Map::Lifting(routes) => routes.cost(start).map(|cost| cost > 1),
+        };
+        is_unfinished.unwrap_or_else(|| is_playable(self.room(), start))
     }
 }
 
@@ -84,7 +111,7 @@ pub struct StagePool<'a> {
 impl<'a> StagePool<'a> {
     /// The window holds `stages` stages, or as many as fit into `cache_bytes`, but at least one.
     pub fn new(arenas: &'a [Arena], seed: u64, solo_cost: u8, stages: usize, cache_bytes: usize) -> Self {
-        let total: usize = arenas.iter().map(|arena| DistanceTable::bytes_for(&arena.scene.occupancy)).sum();
+        let total: usize = arenas.iter().map(Map::bytes_for).sum();
         let window = stages.min(cache_bytes / (total / arenas.len()).max(1)).max(1) as u64;
         Self { arenas, seed, solo_cost, window, oldest: 0, built: Mutex::default() }
     }
@@ -100,14 +127,20 @@ impl<'a> StagePool<'a> {
     }
 
     pub fn draw(&self, episode: &mut Stream) -> (SharedStage<'a>, Poses) {
-        let number = self.oldest + episode.random_range(0..self.window);
+        let stage = self.stage(self.oldest + episode.random_range(0..self.window));
+        let start = stage.draw_start(episode);
+        (stage, start)
+    }
+
+    /// The stage with this number, whether or not it is in the window.
+    pub fn stage(&self, number: u64) -> SharedStage<'a> {
         let cell = self.built.lock().unwrap_or_else(PoisonError::into_inner).entry(number).or_default().clone();
         let stage = cell.get_or_init(|| {
             let mut stream = stream(self.seed, Purpose::Stage, &[number]);
             let scene_index = stream.random_range(0..self.arenas.len());
-            SharedStage(Arc::new(Stage::new(self.arenas, scene_index, self.solo_cost, &mut stream)))
+            SharedStage(Arc::new(Stage { number, ..Stage::new(self.arenas, scene_index, self.solo_cost, &mut stream) }))
         });
-        (stage.clone(), stage.draw_start(episode))
+        stage.clone()
     }
 }
 
@@ -118,7 +151,7 @@ mod tests {
     #[test]
     fn the_cache_stays_within_its_bytes_as_the_window_slides() {
         let arenas = [Arena::new(furnmove_scene::generate(0, 0)).unwrap()];
-        let budget = 3 * DistanceTable::bytes_for(&arenas[0].scene.occupancy);
+        let budget = 3 * Map::bytes_for(&arenas[0]);
         let mut pool = StagePool::new(&arenas, 0, 2, 64, budget);
         let mut episode = stream(0, Purpose::Start, &[]);
         let mut goals = std::collections::HashSet::new();

@@ -2,16 +2,31 @@
 //! Flags are ±1, and everything else is scaled to about that range.
 
 use furnmove_scene::{Occupancy, Offset, Pose};
+use furnmove_sim::lift::{LIFTING_GAP, sees_tv};
 use furnmove_sim::{Poses, is_walkable};
-use furnmove_task::{Heading, Maneuver};
+use furnmove_task::{Heading, Maneuver, PerAgent, Task, Variant};
 
 use crate::{Lesson, Stage};
 
-/// Targets for one frame's encoding, in the agent's frame.
-pub const PERCEPT_TARGETS: usize = 89;
-/// Targets for what an agent believes after the talk, in the TV's frame.
-pub const BELIEF_TARGETS: usize = 48;
-pub const CRITIC_FACTS: usize = 6 + 2 * Maneuver::COUNT;
+/// How many targets there are for one frame's encoding. They are in the agent's frame.
+pub const fn percept_targets(variant: Variant) -> usize {
+    match variant.task {
+        Task::FurnMove => 87 + 2 * (variant.agents - 1),
+        Task::FurnLift => 82,
+    }
+}
+
+/// How many there are for what an agent believes after the talk. In FurnMove they are in the TV's frame.
+pub const fn belief_targets(variant: Variant) -> usize {
+    match variant.task {
+        Task::FurnMove => 46 + 2 * (variant.agents - 1),
+        Task::FurnLift => 14,
+    }
+}
+
+pub fn critic_fact_count(variant: Variant) -> usize {
+    6 + 2 * variant.maneuvers().len()
+}
 
 /// Regression targets, each with the weight of its squared error. A weight is 0 for what cannot be known.
 #[derive(Clone, Debug, Default)]
@@ -46,16 +61,26 @@ impl Targets {
         }
     }
 
-    /// Appends [`PERCEPT_TARGETS`] entries.
+    /// Appends [`percept_targets`] entries.
     pub fn add_percept(&mut self, room: &Occupancy, poses: &Poses, goal_in_view: bool, agent: usize) {
         let (own, tv) = (poses.agents[agent], poses.tv);
-        self.heading(tv.heading - own.heading, 0.2);
-        self.near_offset(own.sees(tv.cell), 0.3);
-        self.near_offset(own.sees(poses.agents[1 - agent].cell), 0.05);
+        if poses.task == Task::FurnMove {
+            self.heading(tv.heading - own.heading, 0.2);
+            self.near_offset(own.sees(tv.cell), 0.3);
+            // Partners look alike, so the nearer one comes first.
+            let mut partners: PerAgent<_> = poses.agents.others(agent).map(|partner| own.sees(partner.cell)).collect();
+            partners.sort_by_key(|offset| (offset.manhattan(), offset.rows, offset.cols));
+            partners.into_iter().for_each(|offset| self.near_offset(offset, 0.05));
+        } else {
+            self.heading(tv.heading - own.heading, 0.2 * f32::from(goal_in_view));
+            self.flag(sees_tv(room, own, tv), 0.3);
+        }
         self.flag(goal_in_view, 0.3);
         self.far_offset(own.sees(poses.goal.cell), 2.0 * f32::from(goal_in_view));
-        for moved in Heading::ALL.map(|direction| tv.shifted(own.heading + direction)) {
-            self.flag(room.object_allowed[moved.heading.index()].get(moved.cell), 0.05);
+        if poses.task == Task::FurnMove {
+            for moved in Heading::ALL.map(|direction| tv.shifted(own.heading + direction)) {
+                self.flag(room.object_allowed[moved.heading.index()].get(moved.cell), 0.05);
+            }
         }
         // The floor from 1 to 8 cells ahead, and up to 4 to either side.
         for offset in (1..=8).flat_map(|ahead| (-4..=4).map(move |right| Offset::new(-ahead, right))) {
@@ -66,12 +91,31 @@ impl Targets {
         }
     }
 
-    /// Appends [`BELIEF_TARGETS`] entries.
+    /// Appends [`belief_targets`] entries.
     pub fn add_belief(&mut self, stage: &Stage, poses: &Poses, lesson: &Lesson, agent: usize) {
+        match poses.task {
+            Task::FurnMove => self.add_carrying_belief(stage, poses, lesson, agent),
+            Task::FurnLift => self.add_lifting_belief(stage.room(), poses, lesson, agent),
+        }
+    }
+
+    fn add_lifting_belief(&mut self, room: &Occupancy, poses: &Poses, lesson: &Lesson, agent: usize) {
+        let (own, partner, tv) = (poses.agents[agent], poses.agents[1 - agent], poses.tv);
+        let [own_seen, partner_seen] = [agent, 1 - agent].map(|agent| lesson.lookout.tv_seen[agent]);
+        self.flag(own_seen, 0.2);
+        self.far_offset(own.sees(tv.cell), own_seen.into());
+        self.far_offset(tv.sees(partner.cell), 0.5 * f32::from(partner_seen));
+        [own, partner].into_iter().for_each(|eye| self.flag(sees_tv(room, eye, tv), 0.3));
+        self.flag((own.cell - partner.cell).manhattan() >= LIFTING_GAP, 0.3 * f32::from(own_seen && partner_seen));
+        self.flag(lesson.possible.contains(Maneuver::LIFT), 0.3);
+        self.flag(poses.can_stand(room, agent, own.cell.step(own.heading)), 0.2);
+    }
+
+    fn add_carrying_belief(&mut self, stage: &Stage, poses: &Poses, lesson: &Lesson, agent: usize) {
         let (own, tv) = (poses.agents[agent], poses.tv);
         self.heading(tv.heading - own.heading, 0.1);
         self.near_offset(tv.sees(own.cell), 0.3);
-        self.near_offset(tv.sees(poses.agents[1 - agent].cell), 0.15);
+        poses.agents.others(agent).for_each(|partner| self.near_offset(tv.sees(partner.cell), 0.15));
         self.flag(lesson.lookout.goal_seen, 0.2);
         self.far_offset(tv.sees(poses.goal.cell), f32::from(lesson.lookout.goal_seen));
         for &maneuver in Maneuver::ALL[..=Maneuver::Spin.index()].iter().chain(&[Maneuver::Step(agent)]) {
@@ -88,9 +132,9 @@ fn sign(flag: bool) -> f32 {
     if flag { 1.0 } else { -1.0 }
 }
 
-/// [`CRITIC_FACTS`] numbers.
+/// [`critic_fact_count`] numbers.
 pub fn critic_facts(poses: &Poses, lesson: &Lesson) -> impl Iterator<Item = f32> + use<> {
-    let straight = f32::from(poses.distance());
+    let straight = poses.remaining_cells() as f32;
     let cost = lesson.cost.map_or(straight, f32::from);
     let summary = [
         (cost / 20.0).min(4.0),
@@ -100,5 +144,5 @@ pub fn critic_facts(poses: &Poses, lesson: &Lesson) -> impl Iterator<Item = f32>
         sign(lesson.lookout.goal_seen),
         sign(lesson.lookout.goal_in_view.contains(&true)),
     ];
-    summary.into_iter().chain(lesson.best.indicator()).chain(lesson.possible.indicator())
+    summary.into_iter().chain(lesson.best.indicator(poses.variant())).chain(lesson.possible.indicator(poses.variant()))
 }

@@ -3,7 +3,7 @@
 use furnmove_senses::Sight;
 use furnmove_sim::{Arena, Trail};
 use furnmove_task::random::Stream;
-use furnmove_task::{AGENTS, Action, Heading, JointAction, Maneuver, Observation};
+use furnmove_task::{AGENTS, Action, Heading, JointAction, Maneuver, Observation, Variant};
 use furnmove_teacher::targets::{Targets, critic_facts};
 use furnmove_teacher::{Glance, joint_action};
 
@@ -39,7 +39,8 @@ pub(crate) struct Labels {
 impl Labels {
     pub fn new(moments: &[&Moment], config: &Config) -> Self {
         let components = config.policy.mixture_size();
-        let cordial = Heading::ALL.map(|relative| pair_row(config.rollout.coordination.cordial_weights(relative)));
+        let cordial = Heading::ALL
+            .map(|relative| pair_row(Variant::STANDARD.cordial_weights(config.rollout.coordination, relative.into())));
         let mut labels = Self::default();
         for &Moment { situation, choice, log_probability, feedback, advantage, value_target } in moments {
             let Situation { stage, poses, lesson, .. } = situation;
@@ -52,7 +53,7 @@ impl Labels {
             labels.has_best.push(f32::from(feedback.is_some() && !lesson.best.is_empty()));
             labels.cordial.extend(cordial[poses.relative_heading().index()]);
             if config.policy.is_labelled() {
-                labels.best.extend(lesson.best.indicator());
+                labels.best.extend(lesson.best.indicator(poses.variant()));
             } else {
                 labels.best.extend(pair_row(lesson.best.iter().map(|maneuver| (joint_action(maneuver, poses), 1.0))));
             }
@@ -100,7 +101,7 @@ fn push_one_hot(rows: &mut Vec<f32>, size: usize, index: usize) {
 
 fn pair_row(entries: impl Iterator<Item = (JointAction, f32)>) -> [f32; PAIRS] {
     let mut row = [0.0; PAIRS];
-    entries.for_each(|([first, second], weight)| row[first.index() * Action::COUNT + second.index()] = weight);
+    entries.for_each(|(actions, weight)| row[Variant::STANDARD.joint_index(actions)] = weight);
     row
 }
 

@@ -5,7 +5,7 @@ use burn::tensor::activation::relu;
 use furnmove_policy::{Init, Policy, PolicyConfig};
 use furnmove_product::{Dense, Product};
 use furnmove_task::AGENTS;
-use furnmove_teacher::targets::{BELIEF_TARGETS, CRITIC_FACTS, PERCEPT_TARGETS};
+use furnmove_teacher::targets::{belief_targets, critic_fact_count, percept_targets};
 
 const CRITIC_WIDTH: usize = 96;
 
@@ -32,10 +32,10 @@ impl<B: Product> Model<B> {
         let policy = Policy::new(config, init)?;
         let small = Init::<B>::OUTPUT_GAIN;
         let coach = Coach {
-            percept_output: init.linear(config.encoding, PERCEPT_TARGETS, small),
-            belief_output: init.linear(config.width, BELIEF_TARGETS, small),
+            percept_output: init.linear(config.encoding, percept_targets(Default::default()), small),
+            belief_output: init.linear(config.width, belief_targets(Default::default()), small),
             critic_beliefs: init.linear(AGENTS * config.width, CRITIC_WIDTH, 0.5),
-            critic_facts: init.linear(CRITIC_FACTS, CRITIC_WIDTH, 2.0),
+            critic_facts: init.linear(critic_fact_count(Default::default()), CRITIC_WIDTH, 2.0),
             critic_hidden: init.linear(CRITIC_WIDTH, CRITIC_WIDTH, Init::<B>::RELU_GAIN),
             critic_output: init.linear(CRITIC_WIDTH, 1, small),
         };

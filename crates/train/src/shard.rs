@@ -11,7 +11,7 @@ use furnmove_product::{Dense, Product};
 use furnmove_senses::{Platform, Senses, Sight};
 use furnmove_task::random::Stream;
 use furnmove_teacher::StagePool;
-use furnmove_teacher::targets::CRITIC_FACTS;
+use furnmove_teacher::targets::critic_fact_count;
 
 use crate::advantage::advantages;
 use crate::labels::{Labels, facts_of, glances};
@@ -147,7 +147,7 @@ impl<'a, P: Platform> Shard<'a, P> {
             Channel::of(&round.config.policy),
         );
         let facts = facts_of(self.moments.iter().map(|moment| &moment.situation).chain(self.worlds.situations()));
-        let facts = matrix(facts, CRITIC_FACTS, &beliefs.device());
+        let facts = matrix(facts, critic_fact_count(Default::default()), &beliefs.device());
         let values = to_host(model.coach.value(Tensor::cat(vec![beliefs, last.belief], 0), facts))?;
 
         let feedback: Vec<_> = self.moments.iter().map(|moment| moment.feedback).collect();
@@ -163,7 +163,8 @@ impl<'a, P: Platform> Shard<'a, P> {
         let (sights, targets) =
             glances(round.pool.arenas(), round.senses.observation(), count, &mut self.glance_stream);
         // On the CPU, small batches of frames stay in the cache.
-        let batches = sights.chunks(if P::USES_THREADS { 32 } else { round.senses.largest_batch() });
+        let batches =
+            sights.chunks(if P::USES_THREADS { 32 } else { round.senses.largest_batch(furnmove_task::AGENTS) });
         let encode = |sights: &[Sight]| {
             tracked.policy.encode(Tensor::from_inner(round.senses.observe(&sights.iter().collect::<Vec<_>>())))
         };

@@ -2,18 +2,20 @@
 
 use std::io::Cursor;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use furnmove_render::{Camera, Shot, to_image};
 use furnmove_replay::{Replay, Thoughts};
 use furnmove_sim::Poses;
-use furnmove_task::{Action, Heading, JointAction, MAX_STEPS};
+use furnmove_task::{Action, Heading, JointAction, MAX_STEPS, Variant};
 use serde_json::{Value, json};
 
 use crate::{Intention, room};
 
 /// Leaves out the first `known` moments and the steps that led to them, which the page has already.
 pub fn describe(replay: &Replay, intention: Option<&Intention>, known: usize) -> Result<Value> {
+    let variant = replay.start.variant();
+    ensure!(variant == Variant::STANDARD, "the viewer cannot show {variant}; `furnmove animate` can");
     let (camera, poses) = (Camera::new([&replay.scene]), replay.poses());
     let moment = |poses: &Poses| {
         Ok(json!({
@@ -22,12 +24,13 @@ pub fn describe(replay: &Replay, intention: Option<&Intention>, known: usize) ->
             "views": [view(&camera, poses, 0)?, view(&camera, poses, 1)?],
         }))
     };
+    let rounded = |row: &[f32]| row.iter().map(|&it| (f64::from(it) * 1e4).round() / 1e4).collect::<Vec<_>>();
     let decision = |actions: JointAction, Thoughts { speech, policy }: &Thoughts, before: &Poses| {
         json!({
             "actions": actions.map(Action::index),
             "messages": speech,
-            "policy": policy.as_ref().map(|it| it.0.map(|row| row.map(|it| (f64::from(it) * 1e4).round() / 1e4))),
-            "invalid_mass": policy.as_ref().map(|it| it.invalid_mass(replay.coordination, before.relative_heading())),
+            "policy": policy.as_ref().map(|it| it.rows().map(rounded).collect::<Vec<_>>()),
+            "invalid_mass": policy.as_ref().map(|it| it.invalid_mass(replay.coordination, before.relative_headings())),
             "tvd": policy.as_ref().map(|it| it.tvd()),
         })
     };
@@ -61,8 +64,8 @@ fn ending(replay: &Replay) -> Option<String> {
 }
 
 /// As a `data:` address.
-fn view(camera: &Camera, &Poses { agents, tv, goal }: &Poses, agent: usize) -> Result<String> {
-    let frame = camera.frame(&Shot { scene: 0, eye: agents[agent], partner: agents[1 - agent], tv, goal });
+fn view(camera: &Camera, &Poses { task, agents, tv, goal }: &Poses, agent: usize) -> Result<String> {
+    let frame = camera.frame(&Shot::of(0, task, agents, agent, tv, goal));
     let mut png = Cursor::new(Vec::new());
     to_image(&frame).write_to(&mut png, image::ImageFormat::Png)?;
     Ok(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png.get_ref())))

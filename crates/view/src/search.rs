@@ -36,7 +36,7 @@ pub fn describe(scene: &Scene, start: Poses, is_optimal: bool) -> Result<Value> 
     let plan = if gave_up { baseline::plan(occupancy, &start, None)? } else { found };
 
     let mut now = start;
-    let mut step = |actions| {
+    let mut step = |actions: JointAction| {
         now.apply(occupancy, Coordination::default(), actions);
         json!({"actions": actions.map(Action::index), "after": room::poses(scene.origin, &now)})
     };

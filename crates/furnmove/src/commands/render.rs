@@ -28,12 +28,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     let (scene, start) = (&set.scenes[0], set.episodes[0].start);
     let device = common.device.open()?;
     let renderer = device.engine.renderer(&set.scenes[..1]);
-    let [first, second] = shots(0, &start).map(|shot| renderer.frame(shot).map(|frame| to_image(&frame)));
-    let pictures = [
-        ("agent0.png", first?),
-        ("agent1.png", second?),
-        ("top.png", top_view(scene, start.agents, start.tv, start.goal)),
-    ];
+    let mut pictures = Vec::new();
+    for (agent, shot) in shots(0, &start).into_iter().enumerate() {
+        pictures.push((format!("agent{agent}.png"), to_image(&renderer.frame(shot)?)));
+    }
+    pictures.push(("top.png".to_owned(), top_view(scene, start.agents, start.tv, start.goal)));
 
     create_folder(&args.out)?;
     let mut files = Vec::new();

@@ -3,9 +3,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use furnmove_console::Answer;
 use furnmove_files::{InFile, parse_json, read_text};
+use furnmove_replay::{to_joint_action, to_start};
 use furnmove_scene::{Grid, GridRows, Pose};
-use furnmove_sim::{Poses, World};
-use furnmove_task::{Action, Coordination, Heading};
+use furnmove_sim::World;
+use furnmove_task::{Coordination, Heading, PerAgent, Task, Variant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -28,10 +29,13 @@ type PoseEntry = [i64; 3];
 struct Trace {
     id: Value,
     room: GridRows,
-    agents: [PoseEntry; 2],
+    #[serde(default)]
+    task: Task,
+    agents: PerAgent<PoseEntry>,
     object: PoseEntry,
-    goal: PoseEntry,
-    actions: Vec<[usize; 2]>,
+    /// FurnLift needs none.
+    goal: Option<PoseEntry>,
+    actions: Vec<Vec<usize>>,
     #[serde(default)]
     coordination: Coordination,
 }
@@ -51,16 +55,15 @@ fn replay(line: &str) -> Result<String> {
         parse_json(line).map_err(|error| anyhow!(error.to_string().replace(" at line 1 column ", " at column ")))?;
     let room = trace.room.parse().context("room")?;
     let pose = |field: &str, entry| to_pose(entry, &room.agent_free).context(field.to_owned());
-    let mut world = World::new(Poses {
-        agents: [pose("agents[0]", trace.agents[0])?, pose("agents[1]", trace.agents[1])?],
-        tv: pose("object", trace.object)?,
-        goal: pose("goal", trace.goal)?,
-    });
+    let variant = Variant { task: trace.task, agents: trace.agents.len() };
+    variant.check().map_err(|cause| anyhow!("agents: {cause}"))?;
+    let agents = trace.agents.iter().zip(0..).map(|(&entry, agent)| pose(&format!("agents[{agent}]"), entry));
+    let agents = agents.collect::<Result<Vec<_>>>()?;
+    let goal = trace.goal.or((trace.task == Task::FurnLift).then_some(trace.object)).context("missing field `goal`")?;
+    let mut world = World::new(to_start(variant, &agents, pose("object", trace.object)?, pose("goal", goal)?)?);
 
-    let mut step = |indices: [usize; 2]| -> Result<Value> {
-        let [first, second] = indices
-            .map(|index| Action::ALL.get(index).with_context(|| format!("{index} is not an action from 0 to 12")));
-        let outcome = world.step(&room, trace.coordination, [*first?, *second?])?;
+    let mut step = |indices: &[usize]| -> Result<Value> {
+        let outcome = world.step(&room, trace.coordination, to_joint_action(variant, indices)?)?;
         Ok(json!({
             "agents": world.poses().agents.map(to_entry),
             "object": to_entry(world.poses().tv),
@@ -69,8 +72,11 @@ fn replay(line: &str) -> Result<String> {
             "done": outcome.ending.is_some(),
         }))
     };
-    let steps =
-        trace.actions.iter().enumerate().map(|(index, &pair)| step(pair).with_context(|| format!("actions[{index}]")));
+    let steps = trace
+        .actions
+        .iter()
+        .enumerate()
+        .map(|(index, actions)| step(actions).with_context(|| format!("actions[{index}]")));
     Ok(json!({"id": trace.id, "steps": steps.collect::<Result<Vec<_>>>()?}).to_string())
 }
 

@@ -36,8 +36,9 @@ fn parse_coordination(name: &str) -> PyResult<Coordination> {
 #[pyfunction]
 fn coordination_table<'py>(py: Python<'py>, coordination: &str) -> PyResult<Flat<'py, bool>> {
     let rule = parse_coordination(coordination)?;
-    let table = Heading::ALL
-        .map(|relative| Action::ALL.map(|first| Action::ALL.map(|second| rule.allows([first, second], relative))));
+    let table = Heading::ALL.map(|relative| {
+        Action::ALL.map(|first| Action::ALL.map(|second| rule.allows(&[first, second], relative.into())))
+    });
     Ok(PyArray1::from_slice(py, table.as_flattened().as_flattened()))
 }
 

@@ -88,12 +88,14 @@ impl Worlds {
 
     /// `[worlds, agents]`
     fn rewards<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, f64>> {
-        self.gather(py, |game| game.outcome.map_or([0.0; AGENTS], |outcome| outcome.exact_rewards()))
+        self.gather(py, |game| game.outcome.map_or([0.0; AGENTS].into(), |outcome| outcome.exact_rewards()))
     }
 
     /// `[worlds, agents]`
     fn failures<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, bool>> {
-        self.gather(py, |game| game.outcome.map_or([false; AGENTS], |outcome| outcome.succeeded.map(|done| !done)))
+        self.gather(py, |game| {
+            game.outcome.map_or([false; AGENTS].into(), |outcome| outcome.succeeded.map(|done| !done))
+        })
     }
 
     fn terminated<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, bool>> {
@@ -157,5 +159,14 @@ fn parse_actions(indices: &[i64]) -> Result<Vec<JointAction>> {
             format!("world {world}, agent {agent}: the action {index} is not between 0 and {last}")
         })
     };
-    Ok(indices.iter().enumerate().map(action).collect::<Result<Vec<_>>>()?.as_chunks().0.to_vec())
+    Ok(indices
+        .iter()
+        .enumerate()
+        .map(action)
+        .collect::<Result<Vec<_>>>()?
+        .as_chunks::<AGENTS>()
+        .0
+        .iter()
+        .map(|&pair| pair.into())
+        .collect())
 }
