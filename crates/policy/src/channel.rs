@@ -1,6 +1,6 @@
 use burn::nn::Linear;
 use burn::prelude::*;
-use furnmove_product::{Dense, Product};
+use furnmove_product::{Dense, Product, squash};
 
 use crate::config::FLOAT_BITS;
 use crate::{Init, PolicyConfig, matrix};
@@ -19,22 +19,16 @@ impl<B: Product> Speaker<B> {
 
     /// `[agents, width]` to `[agents, message size]`.
     pub fn forward(&self, thought: Tensor<B, 2>) -> Tensor<B, 2> {
-        quantise(self.output.apply(thought).tanh(), self.bits)
+        quantise(self.output.apply(thought), self.bits)
     }
 }
 
-/// The gradient passes as if nothing were rounded.
-fn quantise<B: Backend>(message: Tensor<B, 2>, bits: u32) -> Tensor<B, 2> {
+/// Takes any numbers into [-1, 1] first. The gradient passes as if nothing were rounded.
+fn quantise<B: Product>(numbers: Tensor<B, 2>, bits: u32) -> Tensor<B, 2> {
     match bits {
-        0 => message * 0.0,
-        FLOAT_BITS => message,
-        _ => {
-            let half_range = half_range(bits);
-            let fixed = message.clone().detach();
-            let rounded = ((fixed.clone() + 1.0) * half_range).round() / half_range - 1.0;
-            // The difference is exactly zero, so not even rounding error gets past the bit budget.
-            rounded.detach() + (message - fixed)
-        }
+        0 => numbers * 0.0,
+        FLOAT_BITS => squash(numbers, None),
+        _ => squash(numbers, Some(1 << bits)),
     }
 }
 
@@ -68,7 +62,7 @@ mod tests {
     #[test]
     fn levels_carry_a_message_exactly() {
         let device = Default::default();
-        let ramp = matrix::<Flex>((-500..=500).map(|i| i as f32 / 500.0).collect(), 7, &device);
+        let ramp = matrix::<Flex>((-500..=500).map(|i| i as f32 / 100.0).collect(), 7, &device);
         for bits in (0..=16).chain([FLOAT_BITS]) {
             let sent: Vec<f32> = quantise(ramp.clone(), bits).to_data().iter().collect();
             let levels: Vec<_> = sent.iter().map(|&number| to_level(number, bits)).collect();
@@ -79,14 +73,15 @@ mod tests {
 
     #[test]
     fn a_number_takes_two_to_the_bits_values_and_passes_its_gradient() {
-        let ramp: Vec<f32> = (-500..=500).map(|i| i as f32 / 500.0).collect();
+        let ramp: Vec<f32> = (-500..=500).map(|i| i as f32 / 100.0).collect();
         for bits in [1, 4] {
             let message = matrix::<Autodiff<Flex>>(ramp.clone(), 1, &Default::default()).require_grad();
             let sent = quantise(message.clone(), bits);
             let levels: BTreeSet<_> = sent.to_data().iter::<f32>().map(f32::to_bits).collect();
             assert_eq!(levels.len(), 1 << bits);
             let gradient = message.grad(&sent.sum().backward()).unwrap();
-            assert!(gradient.to_data().iter::<f32>().all(|slope| slope == 1.0));
+            let smooth = ramp.iter().map(|number| 1.0 - number.tanh().powi(2));
+            assert!(gradient.to_data().iter::<f32>().zip(smooth).all(|(slope, smooth)| (slope - smooth).abs() < 1e-5));
         }
     }
 }

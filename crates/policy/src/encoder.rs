@@ -1,19 +1,17 @@
 use burn::nn::{LayerNorm, Linear};
 use burn::prelude::*;
-use burn::tensor::activation::relu;
 use furnmove_product::{Dense, Product};
 use furnmove_task::Observation;
 
 use crate::{Init, PolicyConfig};
 
 /// The same few layers on every patch, then one layer over all patches. Every step is a plain matrix
-/// product, which is where burn is as fast as the hardware.
+/// product.
 #[derive(Module, Debug)]
 pub(crate) struct Encoder<B: Backend> {
     patch_layers: Vec<Linear<B>>,
     gather: Linear<B>,
     norm: LayerNorm<B>,
-    patches: usize,
 }
 
 impl<B: Product> Encoder<B> {
@@ -27,16 +25,12 @@ impl<B: Product> Encoder<B> {
             patch_layers,
             gather: init.linear(patches * size, config.encoding, 1.0),
             norm: init.norm(config.encoding),
-            patches,
         }
     }
 
     /// `[agents, values]` to `[agents, encoding]`.
     pub fn forward(&self, observations: Tensor<B, 2>) -> Tensor<B, 2> {
-        let [agents, values] = observations.dims();
-        let patches = observations.reshape([agents * self.patches, values / self.patches]);
-        let features = self.patch_layers.iter().fold(patches, |features, layer| relu(layer.apply(features)));
-        let per_patch = features.dims()[1];
-        relu(self.norm.forward(self.gather.apply(features.reshape([agents, self.patches * per_patch]))))
+        let features = self.patch_layers.iter().fold(observations, |features, layer| layer.apply_relu(features));
+        self.norm.apply_relu(self.gather.apply(features))
     }
 }

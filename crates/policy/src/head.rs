@@ -1,7 +1,6 @@
 use burn::nn::Linear;
 use burn::prelude::*;
-use burn::tensor::activation::{log_softmax, relu};
-use furnmove_product::{Dense, Product};
+use furnmove_product::{Dense, Product, join, log_softmax};
 use furnmove_task::{AGENTS, Action};
 
 use crate::{Init, PolicyConfig};
@@ -34,14 +33,14 @@ impl<B: Product> MixtureHead<B> {
 
     /// `[agents, components × 13]` log probabilities.
     pub fn log_rows(&self, belief: Tensor<B, 2>, heard: Tensor<B, 2>) -> Tensor<B, 2> {
-        let logits = self.rows_output.apply(Tensor::cat(vec![belief, heard], 1));
-        let [agents, outputs] = logits.dims();
-        log_softmax(logits.reshape([agents * outputs / Action::COUNT, Action::COUNT]), 1).reshape([agents, outputs])
+        log_softmax(self.rows_output.apply(join([belief, heard])), Action::COUNT)
     }
 
     /// `[worlds, components]` log probabilities, from nothing but the replies, so both agents can compute them.
     pub fn log_weights(&self, replies: Tensor<B, 2>) -> Tensor<B, 2> {
-        let features = self.mixer.iter().fold(replies, |features, layer| relu(layer.apply(features)));
-        log_softmax(self.mixer_output.apply(features), 1)
+        let features = self.mixer.iter().fold(replies, |features, layer| layer.apply_relu(features));
+        let logits = self.mixer_output.apply(features);
+        let components = logits.dims()[1];
+        log_softmax(logits, components)
     }
 }

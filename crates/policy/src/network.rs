@@ -1,8 +1,7 @@
 use anyhow::Result;
 use burn::nn::{LayerNorm, Linear};
 use burn::prelude::*;
-use burn::tensor::activation::{relu, sigmoid};
-use furnmove_product::{Dense, Product};
+use furnmove_product::{Dense, Product, equal_rows, gated_write, join, scale_rows};
 use furnmove_task::{AGENTS, Action};
 
 use crate::channel::Speaker;
@@ -133,30 +132,29 @@ impl<B: Product> Policy<B> {
         let device = observation.device();
         let RecallRows { continues, components, facts } = RecallRows::new(recalls, self.components);
         let continues = matrix::<B>(continues, 1, &device);
-        let state = memory.state * continues.clone();
+        let state = scale_rows(memory.state, continues.clone());
         let percept = self.encode(observation.clone());
 
-        let mut inputs = vec![percept.clone(), state.clone(), memory.heard_reply * continues.clone()];
-        inputs.push(matrix(facts, recall_size(self.components), &device));
-        if self.notices_stillness {
-            let changed = (memory.observation - observation.clone()).abs().sum_dim(1).sign();
-            let still = (changed.neg() + 1.0) * continues;
+        let heard = scale_rows(memory.heard_reply, continues.clone());
+        let facts = matrix(facts, recall_size(self.components), &device);
+        let inputs = if self.notices_stillness {
+            let still = scale_rows(equal_rows(memory.observation, observation.clone()), continues);
             // Which move it was that changed nothing is what an agent needs to remember.
-            let failed = matrix::<B>(components, self.components, &device) * still.clone();
-            // Detached, or autodiff would merge its whole graph into these few operations' at every step.
-            inputs.extend([failed.detach(), still.detach()]);
-        }
-        let thought = relu(self.think.apply(Tensor::cat(inputs, 1)));
+            let failed = scale_rows(matrix(components, self.components, &device), still.clone());
+            join([percept.clone(), state.clone(), heard, facts, failed, still])
+        } else {
+            join([percept.clone(), state.clone(), heard, facts])
+        };
+        let thought = self.think.apply_relu(inputs);
         Talk { message: self.talk.forward(thought.clone()), percept, thought, state, observation }
     }
 
     pub fn reply(&self, talk: Talk<B>, heard: Tensor<B, 2>) -> Reply<B> {
         let Talk { thought, state, observation, .. } = talk;
-        let informed = relu(self.listen.apply(Tensor::cat(vec![thought.clone(), heard], 1))) + thought;
-        let belief = self.norm.forward(relu(self.ponder.apply(informed.clone())) + informed);
+        let informed = self.listen.apply_relu(join([thought.clone(), heard])) + thought;
+        let belief = self.norm.apply(self.ponder.apply_relu(informed.clone()) + informed);
         // The shift makes a new network keep its memory for a few steps.
-        let gate = sigmoid(self.write_gate.apply(belief.clone()) - 1.0);
-        let state = (self.write.apply(belief.clone()).tanh() - state.clone()) * gate + state;
+        let state = gated_write(state, self.write.apply(belief.clone()), self.write_gate.apply(belief.clone()), -1.0);
         Reply { message: self.reply.forward(belief.clone()), belief, state, observation }
     }
 

@@ -1,7 +1,7 @@
 //! Both agents of many worlds in one pass. Rows come in pairs: agent 0, then agent 1.
 
 use burn::prelude::*;
-use furnmove_product::Product;
+use furnmove_product::{Product, rotate_rows};
 use furnmove_task::AGENTS;
 
 use crate::{Head, Memory, Policy, PolicyConfig, Recall};
@@ -26,13 +26,8 @@ impl Channel {
         if self == Self::Muted { messages.zeros_like() } else { messages }
     }
 
-    fn deliver<B: Backend>(self, sent: Tensor<B, 2>) -> Tensor<B, 2> {
-        if self != Self::Open {
-            return sent;
-        }
-        let [agents, size] = sent.dims();
-        let pairs = sent.reshape([agents / AGENTS, AGENTS * size]);
-        Tensor::cat(vec![pairs.clone().narrow(1, size, size), pairs.narrow(1, 0, size)], 1).reshape([agents, size])
+    fn deliver<B: Product>(self, sent: Tensor<B, 2>) -> Tensor<B, 2> {
+        if self == Self::Open { rotate_rows(sent, AGENTS, 1) } else { sent }
     }
 }
 

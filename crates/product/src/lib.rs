@@ -1,102 +1,89 @@
-//! Matrix products: burn's on the CPU, and one small kernel of our own on GPUs.
+//! The network's arithmetic: matrix products, and layers fused into one operation each.
 //!
-//! burn's GPU product compiles a new kernel for nearly every shape, which takes minutes in all on a
-//! software Vulkan driver. Without autotuning it also never splits the summed dimension, and a weight
-//! gradient here is a tiny matrix summed over many thousands of patches.
+//! The layers are small, so burn's cost for each operation and its separate passes over memory would
+//! outweigh the arithmetic. An [`Operation`] is one pass forward and one step of autodiff backward. It is
+//! defined in plain burn operations, which the tests compare each backend's form with.
 
+mod autodiff;
+mod cpu;
+mod functions;
 #[cfg(feature = "gpu")]
 mod kernel;
+mod operations;
+#[cfg(test)]
+mod tests;
 
-use burn::backend::autodiff::checkpoint::base::Checkpointer;
-use burn::backend::autodiff::checkpoint::strategy::NoCheckpointing;
-use burn::backend::autodiff::grads::Gradients;
-use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
-use burn::backend::{Autodiff, Flex};
-use burn::nn::Linear;
+use std::fmt::Debug;
+
 use burn::prelude::*;
 use burn::tensor::TensorPrimitive;
-use burn::tensor::ops::{FloatTensor, FloatTensorOps};
+use burn::tensor::ops::FloatTensor;
+
+pub use functions::*;
 
 /// A backend that our networks can run on.
 pub trait Product: Backend {
+    const FUSES: bool = false;
+
     /// Of two matrices, or of two equally long stacks of them.
     fn product(lhs: FloatTensor<Self>, rhs: FloatTensor<Self>) -> FloatTensor<Self>;
-}
 
-pub fn product<B: Product, const D: usize>(lhs: Tensor<B, D>, rhs: Tensor<B, D>) -> Tensor<B, D> {
-    Tensor::from_primitive(TensorPrimitive::Float(B::product(
-        lhs.into_primitive().tensor(),
-        rhs.into_primitive().tensor(),
-    )))
-}
+    fn symmetric_product(lhs: FloatTensor<Self>, rhs: FloatTensor<Self>) -> FloatTensor<Self> {
+        Self::product(lhs, rhs)
+    }
 
-/// Use this in place of `Linear::forward`.
-pub trait Dense<B: Product> {
-    fn apply(&self, input: Tensor<B, 2>) -> Tensor<B, 2>;
-}
+    fn run<O: Operation<N>, const N: usize>(operation: O, inputs: [FloatTensor<Self>; N]) -> FloatTensor<Self> {
+        primitive(operation.plain::<Self>(inputs.map(tensor)))
+    }
 
-impl<B: Product> Dense<B> for Linear<B> {
-    fn apply(&self, input: Tensor<B, 2>) -> Tensor<B, 2> {
-        let output = product(input, self.weight.val());
-        match &self.bias {
-            Some(bias) => output + bias.val().unsqueeze(),
-            None => output,
-        }
+    /// Adds the inputs' gradients to those `sums` that are wanted.
+    fn run_backward<O: Operation<N>, const N: usize>(
+        _operation: O,
+        _pass: Pass<FloatTensor<Self>, N>,
+        _sums: &mut [Sum<FloatTensor<Self>>; N],
+    ) {
+        unreachable!("nothing takes second derivatives")
     }
 }
 
-impl Product for Flex {
-    fn product(lhs: FloatTensor<Self>, rhs: FloatTensor<Self>) -> FloatTensor<Self> {
-        Self::float_matmul(lhs, rhs)
+/// A function from `N` matrices to one. A vector counts as one row.
+pub trait Operation<const N: usize>: cpu::OnCpu<N> + Copy + Debug + Send + 'static {
+    /// Whether gradients pass through it.
+    const HAS_GRADIENT: bool = true;
+
+    fn output_shape(&self, inputs: [[usize; 2]; N]) -> [usize; 2] {
+        operations::common_shape(inputs)
     }
+
+    fn plain<B: Product>(&self, inputs: [Tensor<B, 2>; N]) -> Tensor<B, 2>;
 }
 
-impl<B: Product> Product for Autodiff<B> {
-    fn product(lhs: FloatTensor<Self>, rhs: FloatTensor<Self>) -> FloatTensor<Self> {
-        let output = B::product(lhs.primitive.clone(), rhs.primitive.clone());
-        let parents = [lhs.node.clone(), rhs.node.clone()];
-        match Backward::<B, 2>::prepare::<NoCheckpointing>(ProductGradient, parents).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish([lhs.primitive, rhs.primitive], output),
-            OpsKind::UnTracked(step) => step.finish(output),
-        }
-    }
+/// What a backward step knows.
+pub struct Pass<T, const N: usize> {
+    inputs: [T; N],
+    output: T,
+    /// The output's.
+    gradient: T,
 }
 
-#[derive(Debug)]
-struct ProductGradient;
-
-impl<B: Product> Backward<B, 2> for ProductGradient {
-    type State = [FloatTensor<B>; 2];
-
-    fn backward(self, step: Ops<Self::State, 2>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        let gradient = gradients.consume::<B>(&step.node);
-        let ([lhs_node, rhs_node], [lhs, rhs]) = (step.parents, step.state);
-        if let Some(node) = lhs_node {
-            gradients.register::<B>(node.id, B::product(gradient.clone(), B::float_transpose(rhs)));
-        }
-        if let Some(node) = rhs_node {
-            gradients.register::<B>(node.id, B::product(B::float_transpose(lhs), gradient));
-        }
-    }
+/// An input's gradient so far.
+pub enum Sum<T> {
+    Unwanted,
+    Zero,
+    Is(T),
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn rows_and_cols(shape: &Shape) -> [usize; 2] {
+    let (cols, others) = shape.split_last().unwrap_or((&1, &[]));
+    [others.iter().product(), *cols]
+}
 
-    type Stack = Tensor<Autodiff<Flex>, 3>;
+fn primitive<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
+    tensor.into_primitive().tensor()
+}
 
-    #[test]
-    fn gradients_are_those_of_burns_own_product() {
-        let gradients = |multiply: fn(Stack, Stack) -> Stack| {
-            let ramp = |shape: [usize; 3]| {
-                let values = (0..shape.iter().product()).map(|i: usize| (i % 7) as f32 - 3.0).collect();
-                Stack::from_data(TensorData::new(values, shape), &Default::default())
-            };
-            let [lhs, rhs] = [[2, 3, 4], [2, 4, 5]].map(|shape| ramp(shape).require_grad());
-            let all = (multiply(lhs.clone(), rhs.clone()) * ramp([2, 3, 5])).sum().backward();
-            [lhs, rhs].map(|factor| factor.grad(&all).unwrap().into_data())
-        };
-        assert_eq!(gradients(product), gradients(Tensor::matmul));
-    }
+fn tensor<B: Backend>(primitive: FloatTensor<B>) -> Tensor<B, 2> {
+    let shape = burn::tensor::TensorMetadata::shape(&primitive);
+    let matrix = if shape.len() == 2 { primitive } else { B::float_reshape(primitive, rows_and_cols(&shape).into()) };
+    Tensor::from_primitive(TensorPrimitive::Float(matrix))
 }

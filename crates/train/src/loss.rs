@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use furnmove_policy::{Deliberation, matrix};
-use furnmove_product::{Dense, Product, product};
+use furnmove_product::{Dense, Product, dot_rows, product, squared_error};
 use furnmove_task::{AGENTS, Action};
 use furnmove_teacher::targets::Targets;
 
@@ -54,7 +54,7 @@ pub(crate) fn terms<B: Product>(
         add(
             "loss/labels",
             config.loss.labels,
-            (log_rows.clone() * rows(labels.meanings)).sum_dim(1) / -(components as f32),
+            dot_rows(log_rows.clone(), rows(labels.meanings)) / -(components as f32),
         );
     }
     if let Some(joint) = joint {
@@ -75,8 +75,8 @@ pub(crate) fn terms<B: Product>(
     );
 
     if plan.reinforces {
-        let log_probability = (log_weights * rows(labels.chosen_component)).sum_dim(1)
-            + (log_rows * rows(labels.chosen_action)).sum_dim(1);
+        let log_probability =
+            dot_rows(log_weights, rows(labels.chosen_component)) + dot_rows(log_rows, rows(labels.chosen_action));
         let log_ratio = log_probability - rows(labels.old_log_probability);
         let clip = config.ppo.clip as f32;
         add("loss/policy", 1.0, ppo_loss(log_ratio.clone(), rows(labels.advantage), clip));
@@ -89,9 +89,9 @@ pub(crate) fn terms<B: Product>(
 }
 
 /// Weighted squared errors, summed for each row of `predicted`.
-pub(crate) fn target_loss<B: Backend>(predicted: Tensor<B, 2>, Targets { values, weights }: Targets) -> Tensor<B, 2> {
+pub(crate) fn target_loss<B: Product>(predicted: Tensor<B, 2>, Targets { values, weights }: Targets) -> Tensor<B, 2> {
     let (columns, device) = (predicted.dims()[1], predicted.device());
-    (square(predicted - matrix(values, columns, &device)) * matrix(weights, columns, &device)).sum_dim(1)
+    squared_error(predicted, matrix(values, columns, &device), matrix(weights, columns, &device))
 }
 
 /// burn's own `square` goes through a general power function in the backward pass.
@@ -111,13 +111,13 @@ pub fn joint_probabilities<B: Product>(log_weights: Tensor<B, 2>, log_rows: Tens
 }
 
 /// Spreads probability over all coordinated pairs, and so takes it from the others.
-pub fn cordial_loss<B: Backend>(joint: Tensor<B, 2>, pair_weights: Tensor<B, 2>) -> Tensor<B, 2> {
-    ((joint + TINY).log() * pair_weights).sum_dim(1).neg()
+pub fn cordial_loss<B: Product>(joint: Tensor<B, 2>, pair_weights: Tensor<B, 2>) -> Tensor<B, 2> {
+    dot_rows((joint + TINY).log(), pair_weights).neg()
 }
 
 /// Any of the teacher's choices will do, so the policy may settle on the one that it can recognise.
-fn imitation_loss<B: Backend>(probabilities: Tensor<B, 2>, best: Tensor<B, 2>) -> Tensor<B, 2> {
-    ((probabilities * best).sum_dim(1) + TINY).log().neg()
+fn imitation_loss<B: Product>(probabilities: Tensor<B, 2>, best: Tensor<B, 2>) -> Tensor<B, 2> {
+    (dot_rows(probabilities, best) + TINY).log().neg()
 }
 
 /// Of the component and both actions together.

@@ -50,6 +50,6 @@ impl<B: Product> Coach<B> {
         let [agents, width] = beliefs.dims();
         let beliefs = beliefs.detach().reshape([agents / AGENTS, AGENTS * width]);
         let features = relu(self.critic_beliefs.apply(beliefs) + self.critic_facts.apply(facts));
-        self.critic_output.apply(relu(self.critic_hidden.apply(features)))
+        self.critic_output.apply(self.critic_hidden.apply_relu(features))
     }
 }

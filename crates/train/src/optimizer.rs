@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use burn::optim::{AdamWConfig, AdamWState, AdaptiveMomentumState, SimpleOptimizer};
 use burn::prelude::*;
 use furnmove_policy::weights::{Array, Weights, lookup, to_host};
-use furnmove_product::{Product, product};
+use furnmove_product::{Product, blend, dot_rows, product, scale_rows, symmetric_product};
 use rayon::prelude::*;
 
 use crate::config::{self, OptimizerKind};
@@ -56,14 +56,14 @@ impl<B: Product> Optimizer<B> {
 
     /// Returns the gradient's norm before clipping. A gradient that is not finite changes nothing.
     pub fn step(&mut self, gradient: Gradient<B>, stride: Stride) -> Result<f64> {
-        let squares = gradient.iter().map(|part| (part.clone() * part.clone()).sum()).collect();
+        let squares = gradient.iter().map(|part| dot_rows(part.clone(), part.clone())).collect();
         let norm = to_host(Tensor::cat(squares, 0))?.into_iter().map(f64::from).sum::<f64>().sqrt();
         ensure!(norm.is_finite(), "the loss is no longer finite; a lower optimizer.learning_rate may help");
         let scale = (self.config.max_gradient_norm / norm).min(1.0);
 
         let (decay, per_task) = (self.config.weight_decay as f32, if self.uses_threads { 1 } else { usize::MAX });
         let parts = self.parameters.par_iter_mut().zip(gradient).with_min_len(per_task).with_max_len(per_task);
-        parts.for_each(|(parameter, gradient)| parameter.step(gradient * scale, decay, stride));
+        parts.for_each(|(parameter, gradient)| parameter.step(gradient, scale as f32, decay, stride));
         Ok(norm)
     }
 
@@ -98,7 +98,7 @@ impl<B: Product> Parameter<B> {
         PREFIXES.map(|prefix| format!("{prefix}{}", self.name)).into_iter().zip(tensors)
     }
 
-    fn step(&mut self, gradient: Tensor<B, 2>, decay: f32, stride: Stride) {
+    fn step(&mut self, gradient: Tensor<B, 2>, scale: f32, decay: f32, stride: Stride) {
         let (value, momentum, rate) = (self.current.clone(), self.momentum.clone(), stride.learning_rate);
         if let Some(variance) = &mut self.variance {
             let adam = AdamWConfig::new().with_beta_2(0.99).with_epsilon(1e-8).with_weight_decay(decay).build();
@@ -110,35 +110,42 @@ impl<B: Product> Parameter<B> {
                 moment_2: variance.clone(),
                 max_moment_2: None,
             });
-            let (value, state) = SimpleOptimizer::<B>::step(&adam, rate, value, gradient, Some(state));
+            let (value, state) = SimpleOptimizer::<B>::step(&adam, rate, value, gradient * scale, Some(state));
             let state = state.expect("AdamW returns its state").momentum;
             (self.current, self.momentum, *variance) = (value, state.moment_1, state.moment_2);
         } else {
-            self.momentum = momentum * MUON_MOMENTUM + gradient.clone();
-            let direction = orthogonalise(self.momentum.clone() * MUON_MOMENTUM + gradient);
+            self.momentum = blend([(MUON_MOMENTUM, momentum), (scale, gradient.clone())], 0.0);
+            let direction = orthogonalise(blend([(MUON_MOMENTUM, self.momentum.clone()), (scale, gradient)], 0.0));
             // Scaled to the size of a typical AdamW update, so that one learning rate serves both.
-            let scale = 0.2 * (value.dims()[0].max(value.dims()[1]) as f64).sqrt();
-            self.current = value * (1.0 - rate * f64::from(decay)) - direction * (rate * scale);
+            let size = 0.2 * (value.dims()[0].max(value.dims()[1]) as f32).sqrt();
+            self.current = blend([(1.0 - rate as f32 * decay, value), (-rate as f32 * size, direction)], 0.0);
         }
-        self.average = (self.current.clone() - self.average.clone()) * stride.averaging_rate + self.average.clone();
+        let share = stride.averaging_rate as f32;
+        let gap = blend([(1.0, self.current.clone()), (-1.0, self.average.clone())], 0.0);
+        self.average = blend([(1.0, self.average.clone()), (share, gap)], 0.0);
     }
 }
 
-/// Muon's Newton-Schulz iteration, which takes every singular value to about 1.
+/// Muon's Newton-Schulz iteration, which takes every singular value to about 1. Each round multiplies the
+/// matrix by a polynomial of its Gram matrix, so all rounds can be taken on that small symmetric matrix.
 fn orthogonalise<B: Product>(matrix: Tensor<B, 2>) -> Tensor<B, 2> {
-    // The iteration squares the shorter side.
-    let is_tall = matrix.dims()[0] > matrix.dims()[1];
-    let norm = (matrix.clone() * matrix.clone()).sum().sqrt() + 1e-7;
-    let mut matrix = matrix / norm.unsqueeze();
-    for _ in 0..4 {
-        let (upright, flat) = (matrix.clone(), matrix.clone().transpose());
-        let gram = if is_tall { product(flat, upright) } else { product(upright, flat) };
-        let polynomial = product(gram.clone(), gram.clone()) * 2.0315 - gram * 4.775;
-        let correction =
-            if is_tall { product(matrix.clone(), polynomial) } else { product(polynomial, matrix.clone()) };
-        matrix = correction + matrix * 3.4445;
+    let [rows, cols] = matrix.dims();
+    let norm = dot_rows(matrix.clone(), matrix.clone()).sum_dim(0).sqrt() + 1e-7;
+    let matrix = scale_rows(matrix, norm.recip().expand([rows, 1]));
+    let (upright, flat) = (matrix.clone(), matrix.clone().transpose());
+    let mut gram = if rows >= cols { symmetric_product(flat, upright) } else { symmetric_product(upright, flat) };
+
+    let polynomial = |gram: &Tensor<B, 2>| {
+        blend([(2.0315, symmetric_product(gram.clone(), gram.clone())), (-4.775, gram.clone())], 3.4445)
+    };
+    let mut latest = polynomial(&gram);
+    let mut all = latest.clone();
+    for _ in 1..4 {
+        gram = symmetric_product(symmetric_product(latest.clone(), gram), latest);
+        latest = polynomial(&gram);
+        all = symmetric_product(all, latest.clone());
     }
-    matrix
+    if rows >= cols { product(matrix, all) } else { product(all, matrix) }
 }
 
 #[cfg(test)]
@@ -156,5 +163,18 @@ mod tests {
             assert!((0.65..1.25).contains(&values[0]) && (-1.25..-0.65).contains(&values[3]), "{values:?}");
             assert_eq!([values[1], values[2], values[4], values[5]], [0.0; 4]);
         }
+    }
+
+    #[test]
+    fn rounds_on_the_gram_matrix_match_rounds_on_the_matrix_itself() {
+        let wave = |i: usize| (i as f32 * 0.37).sin() + 0.01 * ((i * i) as f32).sin();
+        let start = matrix::<Flex>((0..90 * 64).map(wave).collect(), 64, &Default::default());
+        let mut direct = start.clone() / start.clone().square().sum().sqrt().unsqueeze();
+        for _ in 0..4 {
+            let gram = direct.clone().transpose().matmul(direct.clone());
+            direct = direct.clone().matmul(gram.clone().matmul(gram.clone()) * 2.0315 - gram * 4.775) + direct * 3.4445;
+        }
+        let error = (orthogonalise(start) - direct.clone()).square().sum() / direct.square().sum();
+        assert!(error.clone().sqrt().into_scalar() < 1e-3, "{error}");
     }
 }

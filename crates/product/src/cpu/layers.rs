@@ -1,0 +1,181 @@
+//! The layers and their activations.
+
+use std::borrow::Cow;
+
+use super::math::{add, append, probability, round, sigmoid, sum, tanh};
+use super::multiply::{Factor, Finish, Strips, multiply};
+use super::weights::Weights;
+use super::{Matrix, OnCpu};
+use crate::Pass;
+use crate::operations::{Affine, GatedWrite, LogSoftmax, NORM_EPSILON, Normalise, Squash};
+
+impl OnCpu<3> for Affine {
+    #[inline(always)]
+    fn forward(&self, [input, weights, bias]: [Matrix; 3], output: &mut Vec<f32>) {
+        let patches = Factor::new(input.values, weights.rows().len());
+        (0..patches.rows).for_each(|_| output.extend_from_slice(bias.values));
+        multiply(patches, Weights::of(weights).upright(), output, if self.relu { Finish::Relu } else { Finish::Keep });
+    }
+
+    #[inline(always)]
+    fn backward(&self, pass: Pass<Matrix, 3>, [to_input, to_weights, to_bias]: [Option<&mut [f32]>; 3]) {
+        let [input, weights, _] = pass.inputs;
+        let gradient = before_relu(&pass, self.relu);
+        if let Some(sums) = to_bias {
+            for row in gradient.chunks_exact(weights.cols) {
+                add(sums, [row], |[slope]| slope);
+            }
+        }
+        let gradient = Factor::new(&gradient, weights.cols);
+        if let Some(sums) = to_weights {
+            let patches = Factor::new(input.values, weights.rows().len());
+            multiply(patches.transposed(), &Strips::new(gradient), sums, Finish::Keep);
+        }
+        if let Some(sums) = to_input {
+            multiply(gradient, Weights::of(weights).transposed(), sums, Finish::Keep);
+        }
+    }
+}
+
+#[inline(always)]
+fn before_relu<'a>(pass: &Pass<Matrix<'a>, 3>, relu: bool) -> Cow<'a, [f32]> {
+    if !relu {
+        return pass.gradient.values.into();
+    }
+    let mut passed = Vec::new();
+    append(
+        &mut passed,
+        [pass.gradient.values, pass.output.values],
+        |[slope, value]| if value > 0.0 { slope } else { 0.0 },
+    );
+    passed.into()
+}
+
+/// A row's mean, and the inverse of its deviation.
+#[inline(always)]
+fn moments(row: &[f32]) -> (f32, f32) {
+    let mean = sum([row], |[value]| value) / row.len() as f32;
+    let variance = sum([row], |[value]| (value - mean) * (value - mean)) / row.len() as f32;
+    (mean, 1.0 / (variance + NORM_EPSILON).sqrt())
+}
+
+impl OnCpu<3> for Normalise {
+    #[inline(always)]
+    fn forward(&self, [input, gains, shifts]: [Matrix; 3], output: &mut Vec<f32>) {
+        let floor = if self.relu { 0.0 } else { f32::NEG_INFINITY };
+        for row in input.rows() {
+            let (mean, scale) = moments(row);
+            append(output, [row, gains.values, shifts.values], |[value, gain, shift]| {
+                let value = (value - mean) * scale * gain + shift;
+                if value < floor { floor } else { value }
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn backward(&self, pass: Pass<Matrix, 3>, [mut to_input, mut to_gains, mut to_shifts]: [Option<&mut [f32]>; 3]) {
+        let [input, gains, _] = pass.inputs;
+        let (gradient, cols) = (before_relu(&pass, self.relu), input.cols);
+        for (index, (row, slopes)) in input.rows().zip(gradient.chunks_exact(cols)).enumerate() {
+            let (mean, scale) = moments(row);
+            let normal = |value: f32| (value - mean) * scale;
+            if let Some(sums) = &mut to_shifts {
+                add(sums, [slopes], |[slope]| slope);
+            }
+            if let Some(sums) = &mut to_gains {
+                add(sums, [slopes, row], |[slope, value]| slope * normal(value));
+            }
+            if let Some(sums) = &mut to_input {
+                let rows = [slopes, gains.values, row];
+                let by_mean = sum(rows, |[slope, gain, _]| slope * gain) / cols as f32;
+                let by_scale = sum(rows, |[slope, gain, value]| slope * gain * normal(value)) / cols as f32;
+                add(&mut sums[index * cols..][..cols], rows, |[slope, gain, value]| {
+                    (slope * gain - by_mean - normal(value) * by_scale) * scale
+                });
+            }
+        }
+    }
+}
+
+/// In one long pass, as a group is too short to fill the vectors.
+#[inline(always)]
+fn probabilities(logs: &[f32]) -> Vec<f32> {
+    let mut output = Vec::new();
+    append(&mut output, [logs], |[log]| probability(log));
+    output
+}
+
+impl OnCpu<1> for LogSoftmax {
+    #[inline(always)]
+    fn forward(&self, [logits]: [Matrix; 1], output: &mut Vec<f32>) {
+        output.extend_from_slice(logits.values);
+        for group in output.chunks_exact_mut(self.group) {
+            let largest = group.iter().fold(f32::MIN, |largest, &logit| if logit > largest { logit } else { largest });
+            group.iter_mut().for_each(|logit| *logit -= largest);
+        }
+        let odds = probabilities(output);
+        for (group, odds) in output.chunks_exact_mut(self.group).zip(odds.chunks_exact(self.group)) {
+            let total = odds.iter().sum::<f32>().ln();
+            group.iter_mut().for_each(|logit| *logit -= total);
+        }
+    }
+
+    #[inline(always)]
+    fn backward(&self, pass: Pass<Matrix, 1>, [sums]: [Option<&mut [f32]>; 1]) {
+        let (Some(sums), odds) = (sums, probabilities(pass.output.values)) else { return };
+        let groups = pass.gradient.values.chunks_exact(self.group).zip(odds.chunks_exact(self.group));
+        for (sums, (slopes, odds)) in sums.chunks_exact_mut(self.group).zip(groups) {
+            let total: f32 = slopes.iter().sum();
+            add(sums, [slopes, odds], |[slope, odds]| slope - odds * total);
+        }
+    }
+}
+
+impl OnCpu<3> for GatedWrite {
+    #[inline(always)]
+    fn forward(&self, inputs: [Matrix; 3], output: &mut Vec<f32>) {
+        let (shift, inputs) = (self.shift, inputs.map(|input| input.values));
+        append(
+            output,
+            inputs,
+            #[inline(always)]
+            |[state, candidate, gate]| (tanh(candidate) - state) * sigmoid(gate + shift) + state,
+        );
+    }
+
+    #[inline(always)]
+    fn backward(&self, pass: Pass<Matrix, 3>, [to_state, to_candidate, to_gate]: [Option<&mut [f32]>; 3]) {
+        let (shift, [states, candidates, gates]) = (self.shift, pass.inputs.map(|input| input.values));
+        let (mut written, mut shares, slopes) = (Vec::new(), Vec::new(), pass.gradient.values);
+        append(&mut written, [candidates], |[candidate]| tanh(candidate));
+        append(&mut shares, [gates], |[gate]| sigmoid(gate + shift));
+        if let Some(sums) = to_state {
+            add(sums, [slopes, &shares], |[slope, share]| slope * (1.0 - share));
+        }
+        if let Some(sums) = to_candidate {
+            add(sums, [slopes, &shares, &written], |[slope, share, new]| slope * share * (1.0 - new * new));
+        }
+        if let Some(sums) = to_gate {
+            let rows = [slopes, &shares, &written, states];
+            add(sums, rows, |[slope, share, new, old]| slope * (new - old) * share * (1.0 - share));
+        }
+    }
+}
+
+impl OnCpu<1> for Squash {
+    #[inline(always)]
+    fn forward(&self, [input]: [Matrix; 1], output: &mut Vec<f32>) {
+        append(output, [input.values], |[value]| tanh(value));
+        if self.half_range > 0.0 {
+            output
+                .iter_mut()
+                .for_each(|value| *value = round((*value + 1.0) * self.half_range) / self.half_range - 1.0);
+        }
+    }
+
+    #[inline(always)]
+    fn backward(&self, pass: Pass<Matrix, 1>, [sums]: [Option<&mut [f32]>; 1]) {
+        let Some(sums) = sums else { return };
+        add(sums, [pass.gradient.values, pass.inputs[0].values], |[slope, value]| slope * (1.0 - tanh(value).powi(2)));
+    }
+}
