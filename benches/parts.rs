@@ -10,7 +10,7 @@ use furnmove_sim::{Arena, Poses, World};
 use furnmove_task::random::{Purpose, stream};
 use furnmove_task::{Coordination, Maneuver};
 use furnmove_teacher::{DistanceTable, Lesson, Lookout, Stage, joint_action};
-use furnmove_train::{Beginning, Config, TrainingRooms};
+use furnmove_train::{Alone, Beginning, Config, TrainingRooms};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -78,7 +78,7 @@ fn trainer(criterion: &mut Criterion) {
         config.imitation.steps = imitation_steps;
         let rooms = TrainingRooms::given(arenas(), &config);
         let mut learner =
-            furnmove_engine::cpu().learner(&config, &rooms, Beginning::Afresh).expect("a CPU trainer starts");
+            furnmove_engine::cpu().learner(&config, &rooms, Beginning::Afresh, &Alone).expect("a CPU trainer starts");
         group.sample_size(10).throughput(Throughput::Elements((config.rollout.worlds * config.rollout.steps) as u64));
         group.bench_function(phase, |bencher| bencher.iter(|| learner.advance().expect("a rollout succeeds")));
     }

@@ -7,7 +7,7 @@ use burn::prelude::*;
 use furnmove_eval::{EpisodeSet, Played, play};
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_policy::weights::to_host;
-use furnmove_policy::{Channel, Choice, Memory, Policy, Recall, matrix};
+use furnmove_policy::{Channel, Choice, Memory, Mind, Policy, Recall, matrix};
 use furnmove_render::{Camera, Shot};
 use furnmove_scene::builtin::Split;
 use furnmove_senses::shots;
@@ -23,7 +23,7 @@ fn checkpoint() -> Checkpoint {
 
 /// One agent on its own: its own copy of the network, its own memory, its own copy of the shared seed.
 struct Agent {
-    policy: Policy<Flex>,
+    policy: Mind<Flex>,
     memory: Memory<Flex>,
     recall: Recall,
     shared: Stream,
@@ -51,7 +51,7 @@ fn two_separately_held_agents_act_exactly_as_the_batched_evaluator() {
     for (episode, expected) in set.episodes.iter().zip(batched.into_inner().unwrap()) {
         let dice = set.dice(episode, SEED);
         let mut agents = [0, 1].map(|agent| {
-            let policy: Policy<Flex> = checkpoint.to_policy(&device).unwrap();
+            let policy: Mind<Flex> = checkpoint.to_mind(&device).unwrap();
             let (memory, recall) = (policy.blank_memory(1, &device), Recall { agent, last: None });
             Agent { policy, memory, recall, shared: dice.shared.clone(), own: dice.own[agent].clone() }
         });
@@ -90,7 +90,7 @@ fn gradients_reach_a_partners_pixels_only_through_an_open_channel() {
     let reached = |channel| {
         let pixels =
             matrix((0..4 * size).map(|i| (i % 97) as f32 / 50.0 - 1.0).collect(), size, &device).require_grad();
-        let recalls = Choice::recalls(None).repeat(2);
+        let recalls = Vec::from_iter(Choice::recalls(None, 2)).repeat(2);
         let (output, _) = policy.deliberate(pixels.clone(), &recalls, policy.blank_memory(4, &device), channel);
         let gradient = pixels.grad(&output.log_rows.slice([0..1, 0..1]).sum().backward()).unwrap();
         to_host(gradient.abs().sum_dim(1)).unwrap().into_iter().map(|total| total > 0.0).collect::<Vec<_>>()
@@ -98,4 +98,5 @@ fn gradients_reach_a_partners_pixels_only_through_an_open_channel() {
     assert_eq!(reached(Channel::Open), [true, true, false, false]);
     assert_eq!(reached(Channel::Muted), [true, false, false, false]);
     assert_eq!(reached(Channel::Echo), [true, false, false, false]);
+    assert!(reached(Channel::Shuffled)[3]);
 }

@@ -127,7 +127,7 @@ fn check_policy(entry: &Value) {
     let mixture = |weights: Vec<f32>, rows: [Vec<f32>; 2]| {
         (
             JointPolicy::mixture(Variant::STANDARD, &weights, &[&rows[0], &rows[1]]),
-            joint_probabilities(tensor(weights).log(), tensor(rows.concat()).log()),
+            joint_probabilities(tensor(weights).log(), tensor(rows.concat()).log(), 2),
         )
     };
     let (policy, joint) = match entry["policy"].as_str() {

@@ -1,17 +1,16 @@
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use furnmove_policy::checkpoint::Checkpoint;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::needs;
 use crate::program::{Desk, TINY, json_lines, number, repository};
 
-fn logged(desk: &Desk, run: &str, key: &str) -> Vec<f64> {
+pub fn logged(desk: &Desk, run: &str, key: &str) -> Vec<f64> {
     json_lines(&desk.text(&format!("{run}/metrics.jsonl"))).iter().filter_map(|line| line[key].as_f64()).collect()
 }
 
-fn weights(desk: &Desk, run: &str) -> furnmove_policy::weights::Weights {
+pub fn weights(desk: &Desk, run: &str) -> furnmove_policy::weights::Weights {
     Checkpoint::load(&desk.path(&format!("{run}/state.safetensors"))).expect("the state loads").weights
 }
 
@@ -23,33 +22,6 @@ fn the_default_recipe_learns_to_see_and_to_agree() {
         let values = logged(&desk, "run", key);
         assert!(values[values.len() - 1] < 0.7 * values[0], "{key}: {values:?}");
     }
-}
-
-#[test]
-fn ppo_alone_learns_what_the_reward_asks() {
-    let desk = Desk::new();
-    let only_reward = [
-        "imitation.steps=0",
-        "loss.imitation=0",
-        "loss.labels=0",
-        "loss.cordial=0",
-        "loss.auxiliary=0",
-        "loss.glances=0",
-    ];
-    let task = [
-        "reward.task=1",
-        "reward.progress=0",
-        "reward.step=0",
-        "ppo.discount=0",
-        "policy.head=marginal",
-        "log.every_steps=2000",
-    ];
-    let options = only_reward.iter().chain(&task).map(|setting| format!("--set {setting} ")).collect::<String>();
-    desk.json(&format!("train {TINY} {options} --steps 16000 --out run"));
-    // Nine in ten random pairs fail, and each failure costs reward.
-    let failed = logged(&desk, "run", "step/failed");
-    assert!(failed[0] > 0.8 && failed[failed.len() - 1] < 0.1, "{failed:?}");
-    assert!((1e-5..0.1).contains(&logged(&desk, "run", "ppo/kl")[0]));
 }
 
 #[test]
@@ -133,37 +105,6 @@ fn evaluation_warns_about_rooms_that_were_trained_on_even_through_init() {
     assert!(stderr.contains("training set included renamed"), "{stderr}");
     assert_eq!(json_lines(&stdout)[0]["training_scenes"], json!(["renamed"]));
     assert!(!desk.succeed("eval --checkpoint second --episodes 2")[1].contains("warning"));
-}
-
-/// Starts an endless run, and returns once it has shown progress.
-fn start_training(desk: &Desk) -> (Child, impl Iterator<Item = String> + use<>) {
-    let mut command = desk.command(&format!("train {TINY} --minutes 2 --json --out run"));
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the program starts");
-    let mut lines = BufReader::new(child.stderr.take().expect("stderr is piped")).lines().map_while(Result::ok);
-    assert!(lines.any(|line| line.contains("success") && line.contains("left")));
-    (child, lines)
-}
-
-#[cfg(unix)]
-#[test]
-fn a_signal_saves_the_run_and_a_second_process_is_kept_out() {
-    let desk = Desk::new();
-    let (child, _stderr) = start_training(&desk);
-    desk.refuse(&format!("train {TINY} --steps 1 --out run"), &["another process"]);
-    assert!(Command::new("kill").args(["-TERM", &child.id().to_string()]).status().unwrap().success());
-    let output = child.wait_with_output().unwrap();
-    let result: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!((output.status.code(), &result["interrupted"]), (Some(130), &json!(true)));
-    assert_eq!(desk.json(&format!("train {TINY} --steps 1 --out run"))["resumed_from"], result["steps"]);
-}
-
-#[test]
-fn a_killed_run_resumes_and_minutes_end_an_invocation() {
-    let desk = Desk::new();
-    let (mut child, _stderr) = start_training(&desk);
-    child.kill().and_then(|()| child.wait()).unwrap();
-    let result = desk.json(&format!("train {TINY} --minutes 0.001 --out run"));
-    assert!((1.0..1e6).contains(&number(&result["steps"])));
 }
 
 #[test]

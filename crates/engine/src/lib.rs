@@ -16,7 +16,7 @@ use furnmove_render::{Camera, Shot};
 use furnmove_scene::Scene;
 use furnmove_senses::{Cpu, Platform};
 use furnmove_task::camera::{Frame, FrameLayout};
-use furnmove_train::{Beginning, Config, Learner, Trainer, TrainingRooms};
+use furnmove_train::{Beginning, Config, Learner, Ranks, Trainer, TrainingRooms};
 
 /// A device's camera, with its scenes loaded.
 pub trait Renderer {
@@ -49,6 +49,7 @@ pub trait Engine {
         config: &'a Config,
         rooms: &'a TrainingRooms,
         beginning: Beginning,
+        ranks: &'a dyn Ranks,
     ) -> Result<Box<dyn Learner + 'a>>;
     fn contestant(&self, checkpoint: &Checkpoint, scenes: &[Scene], channel: Channel) -> Result<Box<dyn Contestant>>;
     fn renderer(&self, scenes: &[Scene]) -> Box<dyn Renderer + '_>;
@@ -60,8 +61,9 @@ impl<P: Platform> Engine for P {
         config: &'a Config,
         rooms: &'a TrainingRooms,
         beginning: Beginning,
+        ranks: &'a dyn Ranks,
     ) -> Result<Box<dyn Learner + 'a>> {
-        Ok(Box::new(Trainer::new(self, config, rooms, beginning)?))
+        Ok(Box::new(Trainer::new(self, config, rooms, beginning, ranks)?))
     }
 
     fn contestant(&self, checkpoint: &Checkpoint, scenes: &[Scene], channel: Channel) -> Result<Box<dyn Contestant>> {

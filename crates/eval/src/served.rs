@@ -6,7 +6,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use burn::prelude::*;
 use furnmove_policy::checkpoint::Checkpoint;
-use furnmove_policy::{Channel, Choice, Dice, Memory, Odds, Policy, PolicyConfig, Reply, Talk, from_levels, matrix};
+use furnmove_policy::{Channel, Choice, Dice, Memory, Mind, Odds, PolicyConfig, Reply, Talk, from_levels, matrix};
 use furnmove_product::Product;
 use furnmove_protocol::{Agent, Declaration, Hello, Message, PROTOCOL_VERSION};
 use furnmove_render::pack_for_network;
@@ -16,7 +16,7 @@ use furnmove_task::{AGENTS, Action};
 use crate::network::to_messages;
 
 pub struct Served<B: Backend> {
-    policy: Policy<B>,
+    mind: Mind<B>,
     config: PolicyConfig,
     layout: FrameLayout,
     device: B::Device,
@@ -46,8 +46,8 @@ impl<B: Product> Served<B> {
     pub fn new(checkpoint: &Checkpoint, device: B::Device) -> Result<Self> {
         let config = checkpoint.policy.clone();
         let (layout, channel) = (config.challenge_layout()?, Channel::of(&config));
-        let policy = checkpoint.to_policy(&device)?;
-        Ok(Self { policy, config, layout, device, agent: 0, channel, episodes: Vec::new(), stage: None })
+        let mind = checkpoint.to_mind(&device)?;
+        Ok(Self { mind, config, layout, device, agent: 0, channel, episodes: Vec::new(), stage: None })
     }
 
     fn say(&self, rows: Tensor<B, 2>) -> Result<Vec<Message>> {
@@ -63,7 +63,7 @@ impl<B: Product> Served<B> {
             // Zero is not one of a number's levels, so a muted message cannot be decoded like any other.
             Channel::Muted => [own.zeros_like(), own.zeros_like()],
             Channel::Echo => [own.clone(), own],
-            Channel::Open => {
+            Channel::Open | Channel::Shuffled => {
                 let levels = |message: &Message| message.to_numbers(message_size, message_bits).repeat(AGENTS);
                 let levels: Vec<_> = heard.iter().flat_map(levels).collect();
                 [own, from_levels(&levels, message_size, message_bits, &self.device)]
@@ -84,7 +84,7 @@ impl<B: Product> Agent for Served<B> {
     fn begin(&mut self, seeds: &[u64]) -> Result<()> {
         let thread = |(name, &seed)| Thread { name, dice: Dice::new(seed, 0), last: None };
         self.episodes = seeds.iter().enumerate().map(thread).collect();
-        self.stage = Some(Stage::Waiting(self.policy.blank_memory(AGENTS * seeds.len(), &self.device)));
+        self.stage = Some(Stage::Waiting(self.mind.blank_memory(AGENTS * seeds.len(), &self.device)));
         Ok(())
     }
 
@@ -100,10 +100,10 @@ impl<B: Product> Agent for Served<B> {
         let size = self.layout.values_per_frame();
         let pixels = pack_for_network(frames, self.layout);
         let pixels = pixels.chunks_exact(size).flat_map(|row| [row; AGENTS]).collect::<Vec<_>>().concat();
-        let recall = |thread: &Thread| [Choice::recalls(thread.last)[self.agent]; AGENTS];
+        let recall = |thread: &Thread| [Choice::recall(thread.last, self.agent); AGENTS];
         let recalls: Vec<_> = self.episodes.iter().flat_map(recall).collect();
 
-        let talk = self.policy.talk(matrix(pixels, size, &self.device), &recalls, memory);
+        let talk = self.mind.talk(matrix(pixels, size, &self.device), &recalls, memory);
         let messages = self.say(talk.message.clone());
         self.stage = Some(Stage::Talked(talk));
         messages
@@ -112,7 +112,7 @@ impl<B: Product> Agent for Served<B> {
     fn reply(&mut self, heard: &[Message]) -> Result<Vec<Message>> {
         let Some(Stage::Talked(talk)) = self.stage.take() else { bail!(OUT_OF_TURN) };
         let [_, heard] = self.hear(talk.message.clone(), heard)?;
-        let reply = self.policy.reply(talk, heard);
+        let reply = self.mind.reply(talk, heard);
         let messages = self.say(reply.message.clone());
         self.stage = Some(Stage::Replied(reply));
         messages
@@ -125,13 +125,13 @@ impl<B: Product> Agent for Served<B> {
         let once = |rows: Tensor<B, 2>| rows.reshape([self.episodes.len(), AGENTS * size]).narrow(1, 0, size);
         let mut replies = vec![once(own), once(heard.clone())];
         replies.swap(0, self.agent);
-        let log_weights = self.policy.log_weights(Tensor::cat(replies, 1));
-        let (log_rows, memory) = self.policy.decide(reply, heard);
+        let log_weights = self.mind.log_weights(Tensor::cat(replies, 1));
+        let (log_rows, memory) = self.mind.decide(reply, heard);
         self.stage = Some(Stage::Waiting(memory));
 
         let choose = |(odds, thread): (&Odds, &mut Thread)| {
             thread.last.insert(odds.choose(&mut thread.dice)).actions[self.agent]
         };
-        Ok(Odds::read(log_weights, log_rows)?.iter().zip(&mut self.episodes).map(choose).collect())
+        Ok(Odds::read(self.config.variant, log_weights, log_rows)?.iter().zip(&mut self.episodes).map(choose).collect())
     }
 }

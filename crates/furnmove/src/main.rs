@@ -5,6 +5,7 @@ mod device;
 mod entry;
 mod planner;
 mod progress;
+mod ranks;
 mod rooms;
 mod studio;
 

@@ -46,7 +46,7 @@ impl<'c> TrainingBar<'c> {
             .unwrap_or_default();
         let left = time_allowed.map_or(needed, |allowed| allowed.min(needed));
 
-        let phase = if counters.steps < self.config.imitation.steps { "imitation" } else { "PPO" };
+        let phase = if counters.steps < self.config.imitation.steps { "imitation" } else { "reinforcement" };
         let [validation, training] = [self.validation, self.training]
             .map(|rate| rate.map_or("-".to_owned(), |rate| format!("{:.0}%", 100.0 * rate)));
         let message = format!(

@@ -62,8 +62,9 @@ pub fn play(checkpoint: &Checkpoint, plan: Plan) -> Result<Vec<Vec<Step>>> {
         while world.ending().is_none() {
             let seen = senses.observe(&[&Sight::new(observation, episode.scene, room, world.poses(), &trail)]);
             let output;
-            (output, memory) = policy.deliberate(seen, &Choice::recalls(last), memory, channel);
-            let odds = &Odds::read(output.log_weights, output.log_rows)?[0];
+            let recalls: Vec<_> = Choice::recalls(last, AGENTS).collect();
+            (output, memory) = policy.deliberate(seen, &recalls, memory, channel);
+            let odds = &Odds::read(checkpoint.policy.variant, output.log_weights, output.log_rows)?[0];
             let Choice { component, actions } = *last.insert(odds.choose(&mut dice));
             trail.record(&world.step(room, Coordination::default(), actions)?, world.poses());
             let joint = odds.joint();

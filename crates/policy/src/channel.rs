@@ -24,7 +24,7 @@ impl<B: Product> Speaker<B> {
 }
 
 /// Takes any numbers into [-1, 1] first. The gradient passes as if nothing were rounded.
-fn quantise<B: Product>(numbers: Tensor<B, 2>, bits: u32) -> Tensor<B, 2> {
+pub(crate) fn quantise<B: Product>(numbers: Tensor<B, 2>, bits: u32) -> Tensor<B, 2> {
     match bits {
         0 => numbers * 0.0,
         FLOAT_BITS => squash(numbers, None),

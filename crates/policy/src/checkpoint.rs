@@ -8,13 +8,13 @@ use furnmove_files::{InFile, parse_json, read_bytes, write_atomic};
 use furnmove_product::Product;
 use furnmove_task::camera::RENDERER_VERSION;
 use furnmove_task::random::{Purpose, stream};
-use furnmove_task::{AGENTS, TASK};
+use furnmove_task::{Task, Variant};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use crate::weights::{self, Array, Weights};
-use crate::{Init, Policy, PolicyConfig};
+use crate::{Init, Mind, Policy, PolicyConfig};
 
 const FORMAT: &str = "furnmove-checkpoint";
 pub const FORMAT_VERSION: u32 = 1;
@@ -56,7 +56,7 @@ pub struct Counters {
 struct Header {
     format: String,
     version: u32,
-    task: String,
+    task: Task,
     agents: usize,
     renderer: u32,
 }
@@ -91,12 +91,10 @@ impl Checkpoint {
             (1..=FORMAT_VERSION).contains(&version),
             "this release reads checkpoints up to version {FORMAT_VERSION}, not {version}"
         );
-        ensure!(
-            task == TASK && agents == AGENTS,
-            "made for {task:?} with {agents} agents, not for {TASK:?} with {AGENTS}"
-        );
+
         ensure!(renderer <= RENDERER_VERSION, "made for renderer version {renderer}, but this is {RENDERER_VERSION}");
         let Metadata { policy, training, .. } = parse_json(text).context("metadata")?;
+        let policy = PolicyConfig { variant: Variant { task, agents }, ..policy };
         policy.check()?;
 
         let array = |(name, view): (String, TensorView)| {
@@ -118,8 +116,8 @@ impl Checkpoint {
         let header = Header {
             format: FORMAT.into(),
             version: FORMAT_VERSION,
-            task: TASK.into(),
-            agents: AGENTS,
+            task: self.policy.variant.task,
+            agents: self.policy.variant.agents,
             renderer: RENDERER_VERSION,
         };
         let metadata =
@@ -133,8 +131,15 @@ impl Checkpoint {
     }
 
     pub fn to_policy<B: Product>(&self, device: &B::Device) -> Result<Policy<B>> {
-        let blank =
-            Policy::new(&self.policy, &mut Init { stream: stream(0, Purpose::Weights, &[]), device: device.clone() })?;
-        weights::load(blank, &self.weights, POLICY_PREFIX)
+        weights::load(Policy::new(&self.policy, &mut blank(device))?, &self.weights, POLICY_PREFIX)
     }
+
+    /// One agent's network, which a central head does not have.
+    pub fn to_mind<B: Product>(&self, device: &B::Device) -> Result<Mind<B>> {
+        weights::load(Mind::new(&self.policy, &mut blank(device))?, &self.weights, POLICY_PREFIX)
+    }
+}
+
+fn blank<B: Product>(device: &B::Device) -> Init<B> {
+    Init { stream: stream(0, Purpose::Weights, &[]), device: device.clone() }
 }

@@ -1,7 +1,9 @@
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use furnmove_task::camera::{FrameLayout, SIDE};
-use furnmove_task::{Maneuver, Observation};
+use furnmove_task::{Maneuver, Observation, Variant};
 use serde::{Deserialize, Serialize};
+
+use crate::convolutions;
 
 /// A message number with this many bits is sent as it is.
 pub(crate) const FLOAT_BITS: u32 = 32;
@@ -11,6 +13,11 @@ const MAX_LAYER_WEIGHTS: usize = 1 << 25;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PolicyConfig {
+    /// Configs and checkpoints store this beside the policy, not in it.
+    #[serde(skip)]
+    pub variant: Variant,
+    #[serde(default)]
+    pub network: Network,
     pub observation: Sense,
     pub pool: usize,
     pub patch: usize,
@@ -24,6 +31,15 @@ pub struct PolicyConfig {
     pub head: Head,
     pub components: usize,
     pub labelled: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Network {
+    #[default]
+    Compact,
+    /// Convolutions and an LSTM, with no input but the observation and the messages.
+    Paper,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,19 +58,24 @@ pub enum Head {
     Marginal,
     /// Independent policies, and each agent hears only itself.
     MarginalNoComm,
+    /// One network sees every observation, and chooses the joint action.
+    Central,
 }
 
 impl Head {
     /// Whether each agent can act from its own observation and the messages alone.
     pub fn is_decentralised(self) -> bool {
-        match self {
-            Self::Sync | Self::Marginal | Self::MarginalNoComm => true,
-        }
+        self != Self::Central
+    }
+
+    pub fn sends_messages(self) -> bool {
+        matches!(self, Self::Sync | Self::Marginal)
     }
 }
 
 impl PolicyConfig {
     pub fn check(&self) -> Result<()> {
+        self.variant.check().map_err(|cause| anyhow!("agents: {cause}"))?;
         let observation = self.observation()?;
         ensure!(self.patch_layers.len() <= 8, "policy.patch_layers: at most 8 layers");
         let sizes = [
@@ -72,16 +93,21 @@ impl PolicyConfig {
         let gathered =
             observation.patches() * self.patch_layers.last().map_or(observation.values_per_patch(), |&size| size);
         ensure!(
-            gathered * self.encoding <= MAX_LAYER_WEIGHTS,
+            self.network == Network::Paper || gathered * self.encoding <= MAX_LAYER_WEIGHTS,
             "policy.encoding: a layer from {gathered} to {} is too large",
             self.encoding
         );
         let bits = self.message_bits;
         ensure!(bits <= 16 || bits == FLOAT_BITS, "policy.message_bits: {bits} is neither 0 to 16 nor {FLOAT_BITS}");
+        if self.network == Network::Paper {
+            let size = self.message_size;
+            ensure!(size == 1, "policy.message_size: the paper's network sends 1 number a round, not {size}");
+            ensure!(!self.notices_stillness, "policy.notices_stillness: the paper's network has no such input");
+        }
         ensure!(
-            !self.is_labelled() || self.components == Maneuver::COUNT,
+            !self.is_labelled() || [Maneuver::COUNT, self.mixture_size()].contains(&self.components),
             "policy.components: a labelled mixture has {}, not {}; set policy.labelled = false for another number",
-            Maneuver::COUNT,
+            self.mixture_size(),
             self.components
         );
         Ok(())
@@ -89,7 +115,10 @@ impl PolicyConfig {
 
     pub fn observation(&self) -> Result<Observation> {
         match self.observation {
-            Sense::Grid => Ok(Observation::Grid { channels: furnmove_task::GRID_CHANNELS }),
+            Sense::Grid => Ok(Observation::grid(self.variant)),
+            Sense::Vision if self.network == Network::Paper => {
+                FrameLayout::new(1, 1).map(Observation::Vision).context("no layout")
+            }
             Sense::Vision => FrameLayout::new(self.pool, self.patch).map(Observation::Vision).with_context(|| {
                 format!("policy.pool × policy.patch: {} × {} does not divide {SIDE}", self.pool, self.patch)
             }),
@@ -99,6 +128,12 @@ impl PolicyConfig {
     /// How a network that keeps to the challenge's rules reads its frames, or which rule it breaks.
     pub fn challenge_layout(&self) -> Result<FrameLayout> {
         ensure!(self.head.is_decentralised(), "policy.head: a central head needs both agents' views in one place");
+        ensure!(
+            self.variant == Variant::STANDARD,
+            "made for {}, and the challenge is {}",
+            self.variant,
+            Variant::STANDARD
+        );
         match self.observation()? {
             Observation::Vision(layout) => Ok(layout),
             Observation::Grid { .. } => {
@@ -109,16 +144,39 @@ impl PolicyConfig {
 
     /// A marginal policy is a mixture of one.
     pub fn mixture_size(&self) -> usize {
-        if self.head == Head::Sync { self.components } else { 1 }
+        match self.head {
+            Head::Sync if self.labelled => self.variant.maneuvers().len(),
+            Head::Sync => self.components,
+            Head::Marginal | Head::MarginalNoComm => 1,
+            Head::Central => self.variant.joint_actions() / self.variant.actions().len(),
+        }
     }
 
-    /// Whether component `j` is taught to mean [`Maneuver::ALL`]`[j]`.
+    /// The networks in one world.
+    pub fn minds(&self) -> usize {
+        if self.head.is_decentralised() { self.variant.agents } else { 1 }
+    }
+
+    /// The size of an observation's encoding.
+    pub fn encoding_size(&self) -> usize {
+        match self.network {
+            Network::Compact => self.encoding,
+            Network::Paper => convolutions::encoding_size(self),
+        }
+    }
+
+    /// Whether it knows more than the rules let an agent know.
+    pub fn is_privileged(&self) -> bool {
+        !self.head.is_decentralised() || self.observation == Sense::Grid
+    }
+
+    /// Whether component `j` is taught to mean the variant's maneuver `j`.
     pub fn is_labelled(&self) -> bool {
         self.head == Head::Sync && self.labelled
     }
 
     /// What one agent sends in a step: a talk and a reply.
     pub fn bits_per_step(&self) -> u32 {
-        if self.head == Head::MarginalNoComm { 0 } else { 2 * self.message_size as u32 * self.message_bits }
+        if self.head.sends_messages() { 2 * self.message_size as u32 * self.message_bits } else { 0 }
     }
 }

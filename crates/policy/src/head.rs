@@ -1,9 +1,8 @@
 use burn::nn::Linear;
 use burn::prelude::*;
-use furnmove_product::{Dense, Product, join, log_softmax};
-use furnmove_task::{AGENTS, Action};
+use furnmove_product::{Dense, Product, log_softmax};
 
-use crate::{Init, PolicyConfig};
+use crate::{Head, Init, Network, PolicyConfig};
 
 const MIXER_WIDTH: usize = 64;
 
@@ -12,34 +11,39 @@ const MIXER_WIDTH: usize = 64;
 pub(crate) struct MixtureHead<B: Backend> {
     rows_output: Linear<B>,
     mixer: Vec<Linear<B>>,
-    mixer_output: Linear<B>,
+    /// The paper's marginal policies have no mixer.
+    mixer_output: Option<Linear<B>>,
+    actions: usize,
 }
 
 impl<B: Product> MixtureHead<B> {
-    pub fn new(config: &PolicyConfig, init: &mut Init<B>) -> Self {
-        let components = config.mixture_size();
+    /// The rows are made from `features` numbers, and the weights from each agent's `reply` numbers.
+    pub fn new(config: &PolicyConfig, features: usize, reply: usize, init: &mut Init<B>) -> Self {
+        let (components, actions) = (config.mixture_size(), config.variant.actions().len());
+        let mut layer = |inputs, outputs, gain| match config.network {
+            Network::Compact => init.linear(inputs, outputs, gain),
+            Network::Paper => init.glorot(inputs, outputs, 1, 1.0),
+        };
+        let mixes = config.network == Network::Compact || config.head == Head::Sync;
         Self {
-            rows_output: init.linear(
-                config.width + config.message_size,
-                components * Action::COUNT,
-                Init::<B>::OUTPUT_GAIN,
-            ),
-            mixer: [AGENTS * config.message_size, MIXER_WIDTH]
-                .map(|inputs| init.linear(inputs, MIXER_WIDTH, Init::<B>::RELU_GAIN))
-                .into(),
-            mixer_output: init.linear(MIXER_WIDTH, components, Init::<B>::OUTPUT_GAIN),
+            rows_output: layer(features, components * actions, Init::<B>::OUTPUT_GAIN),
+            mixer: ([config.variant.agents * reply, MIXER_WIDTH].into_iter().filter(|_| mixes))
+                .map(|inputs| layer(inputs, MIXER_WIDTH, Init::<B>::RELU_GAIN))
+                .collect(),
+            mixer_output: mixes.then(|| layer(MIXER_WIDTH, components, Init::<B>::OUTPUT_GAIN)),
+            actions,
         }
     }
 
-    /// `[agents, components × 13]` log probabilities.
-    pub fn log_rows(&self, belief: Tensor<B, 2>, heard: Tensor<B, 2>) -> Tensor<B, 2> {
-        log_softmax(self.rows_output.apply(join([belief, heard])), Action::COUNT)
+    /// `[agents, components × actions]` log probabilities.
+    pub fn log_rows(&self, features: Tensor<B, 2>) -> Tensor<B, 2> {
+        log_softmax(self.rows_output.apply(features), self.actions)
     }
 
-    /// `[worlds, components]` log probabilities, from nothing but the replies, so both agents can compute them.
+    /// `[worlds, components]` log probabilities, from nothing but the replies, so all agents can compute them.
     pub fn log_weights(&self, replies: Tensor<B, 2>) -> Tensor<B, 2> {
-        let features = self.mixer.iter().fold(replies, |features, layer| layer.apply_relu(features));
-        let logits = self.mixer_output.apply(features);
+        let Some(output) = &self.mixer_output else { return Tensor::zeros([replies.dims()[0], 1], &replies.device()) };
+        let logits = output.apply(self.mixer.iter().fold(replies, |features, layer| layer.apply_relu(features)));
         let components = logits.dims()[1];
         log_softmax(logits, components)
     }

@@ -29,12 +29,13 @@ pub fn to_host<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Result<Vec<f
 /// A module's parameters, in the order of its fields. A vector is a matrix of one row.
 pub fn parameters<B: Backend>(module: &impl Module<B>) -> Vec<(String, Tensor<B, 2>)> {
     struct Lister<B: Backend> {
-        path: Vec<String>,
+        path: Vec<Option<String>>,
         found: Vec<(String, Tensor<B, 2>)>,
     }
     impl<B: Backend> ModuleVisitor<B> for Lister<B> {
-        fn enter_module(&mut self, name: &str, _: &str) {
-            self.path.push(name.to_owned());
+        fn enter_module(&mut self, name: &str, container: &str) {
+            // The config says which variant of an enum it is, so the name need not.
+            self.path.push((!container.starts_with("Enum:")).then(|| name.to_owned()));
         }
 
         fn exit_module(&mut self, _: &str, _: &str) {
@@ -42,7 +43,8 @@ pub fn parameters<B: Backend>(module: &impl Module<B>) -> Vec<(String, Tensor<B,
         }
 
         fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<B, D>>) {
-            self.found.push((self.path.join("."), as_matrix(parameter.val())));
+            let names: Vec<_> = self.path.iter().flatten().map(String::as_str).collect();
+            self.found.push((names.join("."), as_matrix(parameter.val())));
         }
     }
     let mut lister = Lister { path: Vec::new(), found: Vec::new() };

@@ -7,7 +7,7 @@ use burn::tensor::TensorPrimitive;
 use crate::operations::*;
 use crate::{Operation, Product, primitive, tensor};
 
-fn run<B: Product, const N: usize>(operation: impl Operation<N>, inputs: [Tensor<B, 2>; N]) -> Tensor<B, 2> {
+pub(crate) fn run<B: Product, const N: usize>(operation: impl Operation<N>, inputs: [Tensor<B, 2>; N]) -> Tensor<B, 2> {
     tensor(B::run(operation, inputs.map(primitive)))
 }
 

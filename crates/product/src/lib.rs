@@ -6,6 +6,7 @@
 
 mod autodiff;
 mod cpu;
+mod decisions;
 mod functions;
 #[cfg(feature = "gpu")]
 mod kernel;
@@ -19,6 +20,7 @@ use burn::prelude::*;
 use burn::tensor::TensorPrimitive;
 use burn::tensor::ops::FloatTensor;
 
+pub use decisions::{sample, scan_backward};
 pub use functions::*;
 
 /// A backend that our networks can run on.

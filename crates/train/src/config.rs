@@ -5,13 +5,16 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 use furnmove_policy::PolicyConfig;
-use furnmove_task::{Coordination, MAX_STEPS};
+use furnmove_task::{Coordination, MAX_STEPS, Task, Variant};
 use serde::{Deserialize, Serialize};
 
 use crate::schedule::Schedule;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Config {
+    /// These two are also in `policy.variant`.
+    task: Task,
+    agents: usize,
     pub seed: u64,
     pub steps: u64,
     pub init: String,
@@ -37,6 +40,7 @@ pub struct Rollout {
     pub worlds: usize,
     pub steps: usize,
     pub episode_steps: Schedule,
+    pub shortest_episode: f64,
     pub glances: Schedule,
     pub coordination: Coordination,
 }
@@ -59,11 +63,20 @@ pub struct Imitation {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ppo {
+    pub algorithm: Algorithm,
     pub epochs: usize,
     pub minibatches: usize,
     pub clip: f64,
     pub discount: f64,
     pub gae_lambda: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Algorithm {
+    Ppo,
+    /// The paper's A3C, with synchronous updates.
+    A2c,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +89,7 @@ pub struct Reward {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
     pub imitation: Schedule,
+    pub regret: Schedule,
     pub labels: f64,
     pub auxiliary: Schedule,
     pub glances: Schedule,
@@ -99,6 +113,8 @@ pub struct Optimizer {
 pub enum OptimizerKind {
     Muon,
     AdamW,
+    /// As the paper sets it up.
+    AmsGrad,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,6 +129,21 @@ pub struct Log {
 const LARGEST: u64 = i64::MAX as u64;
 
 impl Config {
+    pub(crate) fn from_table(table: toml::Table) -> Result<Self, toml::de::Error> {
+        let mut config: Self = table.try_into()?;
+        config.policy.variant = Variant { task: config.task, agents: config.agents };
+        Ok(config)
+    }
+
+    pub(crate) fn with_policy(&self, policy: PolicyConfig) -> Self {
+        Self { task: policy.variant.task, agents: policy.variant.agents, policy, ..self.clone() }
+    }
+
+    /// The same run, whatever its length and logging.
+    pub(crate) fn comparable_with(&self, other: &Self) -> Self {
+        Self { steps: other.steps, log: other.log.clone(), ..self.clone() }
+    }
+
     /// As a long run ends up: episodes and glances past their warm-up, and no help from the teacher.
     pub fn settled(&self) -> Self {
         let mut config = self.clone();
@@ -155,6 +186,7 @@ impl Config {
             ("rollout.episode_steps", &rollout.episode_steps, 1.0..=f64::from(MAX_STEPS)),
             ("rollout.glances", &rollout.glances, 0.0..=16.0),
             ("loss.imitation", &loss.imitation, 0.0..=1000.0),
+            ("loss.regret", &loss.regret, 0.0..=1000.0),
             ("loss.auxiliary", &loss.auxiliary, 0.0..=1000.0),
             ("loss.glances", &loss.glances, 0.0..=1000.0),
             ("optimizer.learning_rate", &optimizer.learning_rate, 0.0..=1.0),
@@ -164,6 +196,7 @@ impl Config {
             schedule.values().into_iter().try_for_each(|value| within(key, value, range.clone()))?;
         }
         let numbers = [
+            ("rollout.shortest_episode", rollout.shortest_episode, 0.0..=1.0),
             ("ppo.clip", ppo.clip, 0.0..=1.0),
             ("ppo.discount", ppo.discount, 0.0..=1.0),
             ("ppo.gae_lambda", ppo.gae_lambda, 0.0..=1.0),

@@ -3,12 +3,16 @@
 
 mod advantage;
 mod config;
+mod episodes;
+mod folder;
 mod labels;
+mod learning;
 mod log;
 mod loss;
 mod model;
 mod optimizer;
 mod plan;
+mod ranks;
 mod rooms;
 mod run;
 mod schedule;
@@ -20,9 +24,12 @@ mod trainer;
 mod worlds;
 
 pub use config::Config;
+pub use episodes::Episodes;
+pub use folder::checkpoint_file;
 pub use loss::{cordial_loss, joint_probabilities};
 pub use plan::cordial_weight;
+pub use ranks::{Alone, Ranks};
 pub use rooms::TrainingRooms;
-pub use run::{Progress, Run, checkpoint_file};
+pub use run::{Progress, Run};
 pub use stats::{Report, Stats};
 pub use trainer::{Beginning, Learner, Snapshot, Trainer};

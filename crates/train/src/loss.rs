@@ -3,11 +3,12 @@
 use burn::prelude::*;
 use furnmove_policy::{Deliberation, matrix};
 use furnmove_product::{Dense, Product, dot_rows, product, squared_error};
-use furnmove_task::{AGENTS, Action};
 use furnmove_teacher::targets::Targets;
 
 use crate::Config;
-use crate::labels::{Labels, PAIRS};
+use crate::advantage::Estimates;
+use crate::config::Algorithm;
+use crate::labels::Labels;
 use crate::model::Coach;
 use crate::plan::Plan;
 
@@ -27,29 +28,31 @@ pub(crate) fn terms<B: Product>(
     coach: &Coach<B>,
     output: Deliberation<B>,
     labels: Labels,
+    Estimates { advantages, value_targets }: Estimates<B>,
 ) -> Vec<Term<B>> {
     let Deliberation { log_weights, log_rows, percept, belief } = output;
     let ([moments, components], device) = (log_weights.dims(), log_weights.device());
+    let (agents, critics) = (config.policy.variant.agents, advantages.dims()[1]);
     let rows = |values: Vec<f32>| {
         let columns = values.len() / moments;
         matrix::<B>(values, columns, &device)
     };
-    // From here on, both agents of a moment share a row.
-    let per_moment = |tensor: Tensor<B, 2>| {
-        let columns = AGENTS * tensor.dims()[1];
-        tensor.reshape([moments, columns])
-    };
-    let log_rows = per_moment(log_rows);
-    let live = rows(labels.live);
+    // From here on, all agents of a moment share a row.
+    let per_moment = |tensor: Tensor<B, 2>| tensor.reshape([moments as i32, -1]);
+    let (log_rows, live) = (per_moment(log_rows), rows(labels.live));
     let mut terms = Vec::new();
     let mut add =
         |name, weight, values: Tensor<B, 2>| terms.push(Term { name, weight, mean: (values * live.clone()).mean() });
 
     let is_labelled = config.policy.is_labelled();
-    let joint =
-        (plan.cordial_weight > 0.0 || !is_labelled).then(|| joint_probabilities(log_weights.clone(), log_rows.clone()));
+    let joint = (plan.cordial_weight > 0.0 || !is_labelled)
+        .then(|| joint_probabilities(log_weights.clone(), log_rows.clone(), agents));
     let taught = joint.clone().filter(|_| !is_labelled).unwrap_or_else(|| log_weights.clone().exp());
-    add("loss/imitation", plan.imitation_weight, imitation_loss(taught, rows(labels.best)) * rows(labels.has_best));
+    let has_best = rows(labels.has_best);
+    add("loss/imitation", plan.imitation_weight, imitation_loss(taught.clone(), rows(labels.best)) * has_best.clone());
+    if plan.regret_weight > 0.0 {
+        add("loss/regret", plan.regret_weight, dot_rows(taught, rows(labels.regrets)) * has_best);
+    }
     if is_labelled {
         add(
             "loss/labels",
@@ -57,33 +60,36 @@ pub(crate) fn terms<B: Product>(
             dot_rows(log_rows.clone(), rows(labels.meanings)) / -(components as f32),
         );
     }
-    if let Some(joint) = joint {
+    if let Some(joint) = joint.filter(|_| plan.cordial_weight > 0.0) {
         add("loss/cordial", plan.cordial_weight, cordial_loss(joint, rows(labels.cordial)));
     }
     if config.loss.entropy > 0.0 {
-        add("loss/entropy", config.loss.entropy, entropy(log_weights.clone(), log_rows.clone()).neg());
+        add("loss/entropy", config.loss.entropy, entropy(log_weights.clone(), log_rows.clone(), agents, critics).neg());
     }
     if plan.auxiliary_weight > 0.0 {
-        let error = |predicted, targets| per_moment(target_loss(predicted, targets)).mean_dim(1);
+        let error = |predicted, targets| target_loss(per_moment(predicted), targets) / agents as f32;
         add("loss/percept", plan.auxiliary_weight, error(coach.percept_output.apply(percept), labels.percept));
         add("loss/belief", plan.auxiliary_weight, error(coach.belief_output.apply(belief.clone()), labels.belief));
     }
-    add(
-        "loss/value",
-        config.loss.value,
-        square(coach.value(belief, rows(labels.critic_facts)) - rows(labels.value_target)),
-    );
+    let errors = coach.value(belief, rows(labels.critic_facts)) - value_targets;
+    add("loss/value", config.loss.value, dot_rows(errors.clone(), errors));
 
     if plan.reinforces {
-        let log_probability =
-            dot_rows(log_weights, rows(labels.chosen_component)) + dot_rows(log_rows, rows(labels.chosen_action));
-        let log_ratio = log_probability - rows(labels.old_log_probability);
-        let clip = config.ppo.clip as f32;
-        add("loss/policy", 1.0, ppo_loss(log_ratio.clone(), rows(labels.advantage), clip));
-        let log_ratio = log_ratio.detach();
-        let change = log_ratio.clone().exp() - 1.0;
-        add("ppo/kl", 0.0, change.clone() - log_ratio);
-        add("ppo/clip_fraction", 0.0, (change.abs() - clip).clamp_min(0.0).sign());
+        // For each critic: of the component, and of the actions that its reward answers for.
+        let per_critic = |tensor: Tensor<B, 2>| tensor.reshape([(moments * critics) as i32, -1]);
+        let log_probability = per_moment(dot_rows(per_critic(log_rows), per_critic(rows(labels.chosen_action))))
+            + dot_rows(log_weights, rows(labels.chosen_component));
+        match config.ppo.algorithm {
+            Algorithm::A2c => add("loss/policy", 1.0, dot_rows(log_probability, advantages).neg()),
+            Algorithm::Ppo => {
+                let (log_ratio, clip) = (log_probability - rows(labels.old_log_probability), config.ppo.clip as f32);
+                add("loss/policy", 1.0, ppo_loss(log_ratio.clone(), advantages, clip));
+                let log_ratio = log_ratio.detach();
+                let change = log_ratio.clone().exp() - 1.0;
+                add("ppo/kl", 0.0, change.clone() - log_ratio);
+                add("ppo/clip_fraction", 0.0, (change.abs() - clip).clamp_min(0.0).sign());
+            }
+        }
     }
     terms
 }
@@ -94,23 +100,25 @@ pub(crate) fn target_loss<B: Product>(predicted: Tensor<B, 2>, Targets { values,
     squared_error(predicted, matrix(values, columns, &device), matrix(weights, columns, &device))
 }
 
-/// burn's own `square` goes through a general power function in the backward pass.
-fn square<B: Backend>(values: Tensor<B, 2>) -> Tensor<B, 2> {
-    values.clone() * values
-}
-
-/// `[n, 169]` probabilities of pairs, from `[n, components]` log weights and both agents' log rows.
-pub fn joint_probabilities<B: Product>(log_weights: Tensor<B, 2>, log_rows: Tensor<B, 2>) -> Tensor<B, 2> {
-    let [moments, components] = log_weights.dims();
-    let size = components * Action::COUNT;
-    let [first, second] = [0, 1].map(|agent| {
-        log_rows.clone().narrow(1, agent * size, size).reshape([moments, components, Action::COUNT]).exp()
+/// `[n, joint actions]` probabilities, from `[n, components]` log weights and every agent's log rows.
+pub fn joint_probabilities<B: Product>(
+    log_weights: Tensor<B, 2>,
+    log_rows: Tensor<B, 2>,
+    agents: usize,
+) -> Tensor<B, 2> {
+    let ([moments, components], size) = (log_weights.dims(), log_rows.dims()[1] / agents);
+    let rows =
+        |agent| log_rows.clone().narrow(1, agent * size, size).reshape([moments, components, size / components]).exp();
+    let weighted = rows(0) * log_weights.exp().reshape([moments, components, 1]);
+    let all_but_last = (1..agents - 1).fold(weighted, |earlier, agent| {
+        let count = moments * components;
+        let pairs = earlier.reshape([count as i32, -1, 1]) * rows(agent).reshape([count as i32, 1, -1]);
+        pairs.reshape([moments as i32, components as i32, -1])
     });
-    let weighted = first * log_weights.exp().reshape([moments, components, 1]);
-    product(weighted.swap_dims(1, 2), second).reshape([moments, PAIRS])
+    product(all_but_last.swap_dims(1, 2), rows(agents - 1)).reshape([moments as i32, -1])
 }
 
-/// Spreads probability over all coordinated pairs, and so takes it from the others.
+/// Spreads probability over all coordinated joint actions, and so takes it from the others.
 pub fn cordial_loss<B: Product>(joint: Tensor<B, 2>, pair_weights: Tensor<B, 2>) -> Tensor<B, 2> {
     dot_rows((joint + TINY).log(), pair_weights).neg()
 }
@@ -120,15 +128,22 @@ fn imitation_loss<B: Product>(probabilities: Tensor<B, 2>, best: Tensor<B, 2>) -
     (dot_rows(probabilities, best) + TINY).log().neg()
 }
 
-/// Of the component and both actions together.
-fn entropy<B: Backend>(log_weights: Tensor<B, 2>, log_rows: Tensor<B, 2>) -> Tensor<B, 2> {
+/// Of the component and all actions together. With a critic for each agent, as in the paper, it is the sum of
+/// each agent's entropy over the component and its own action, so the component counts that many times.
+fn entropy<B: Product>(
+    log_weights: Tensor<B, 2>,
+    log_rows: Tensor<B, 2>,
+    agents: usize,
+    critics: usize,
+) -> Tensor<B, 2> {
     let [moments, components] = log_weights.dims();
-    let terms = (log_rows.clone().exp() * log_rows).reshape([moments * AGENTS * components, Action::COUNT]).sum_dim(1);
-    let per_component = terms.reshape([moments, AGENTS, components]).sum_dim(1).reshape([moments, components]);
-    (log_weights.clone().exp() * (log_weights + per_component)).sum_dim(1).neg()
+    let log_rows = log_rows.reshape([(moments * agents * components) as i32, -1]);
+    let terms = dot_rows(log_rows.clone().exp(), log_rows).reshape([moments, agents, components]);
+    dot_rows(log_weights.clone().exp(), log_weights * critics as f32 + terms.sum_dim(1).reshape([moments, components]))
+        .neg()
 }
 
-/// The clipped surrogate. The ratio is that of the component and both actions.
+/// The clipped surrogate. The ratio is that of the component and all actions.
 fn ppo_loss<B: Backend>(log_ratio: Tensor<B, 2>, advantage: Tensor<B, 2>, clip: f32) -> Tensor<B, 2> {
     // The clip leaves a large ratio alone when the advantage is negative; this keeps it from overflowing.
     let ratio = log_ratio.clamp_max(5.0).exp();
@@ -171,7 +186,17 @@ mod tests {
     #[test]
     fn a_uniform_mixture_has_the_most_entropy_and_a_flat_joint() {
         let (log_weights, log_rows) = (tensor(&[0.5_f32.ln(); 2], 2), tensor(&[-(13.0_f32.ln()); 52], 52));
-        assert_close(to_host(entropy(log_weights.clone(), log_rows.clone())).unwrap(), &[338.0_f32.ln()]);
-        assert_close(to_host(joint_probabilities(log_weights, log_rows)).unwrap(), &[1.0 / 169.0; PAIRS]);
+        assert_close(to_host(entropy(log_weights.clone(), log_rows.clone(), 2, 1)).unwrap(), &[338.0_f32.ln()]);
+        assert_close(to_host(entropy(log_weights.clone(), log_rows.clone(), 2, 2)).unwrap(), &[2.0 * 26.0_f32.ln()]);
+        assert_close(to_host(joint_probabilities(log_weights, log_rows, 2)).unwrap(), &[1.0 / 169.0; 169]);
+    }
+
+    #[test]
+    fn three_agents_joint_is_the_evaluators() {
+        let variant = furnmove_task::Variant { agents: 3, ..Default::default() };
+        let rows: Vec<_> = (0..3 * 26).map(|at| 0.1 + 0.09 * (at as f32).sin()).collect();
+        let expected = furnmove_task::JointPolicy::mixture(variant, &[0.3, 0.7], &rows.chunks(26).collect::<Vec<_>>());
+        let joint = joint_probabilities(tensor(&[0.3, 0.7], 2).log(), tensor(&rows, 78).log(), 3);
+        assert_close(to_host(joint).unwrap(), expected.table());
     }
 }

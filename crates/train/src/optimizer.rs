@@ -1,4 +1,4 @@
-//! The weights, their running average and the optimiser's state, for AdamW and Muon.
+//! The weights, their running average and the optimiser's state, for Muon, AdamW and AMSGrad.
 
 use anyhow::{Result, ensure};
 use burn::optim::{AdamWConfig, AdamWState, AdaptiveMomentumState, SimpleOptimizer};
@@ -8,10 +8,10 @@ use furnmove_product::{Product, blend, dot_rows, product, scale_rows, symmetric_
 use rayon::prelude::*;
 
 use crate::config::{self, OptimizerKind};
-use crate::shard::Gradient;
+use crate::model::Gradient;
 
 /// The average goes under a parameter's plain name, so that the saved state is a checkpoint too.
-const PREFIXES: [&str; 4] = ["", "current.", "momentum.", "variance."];
+const PREFIXES: [&str; 5] = ["", "current.", "momentum.", "variance.", "peak."];
 const MUON_MOMENTUM: f32 = 0.9;
 
 #[derive(Clone)]
@@ -22,6 +22,8 @@ struct Parameter<B: Backend> {
     momentum: Tensor<B, 2>,
     /// AdamW's second moment; Muon has none.
     variance: Option<Tensor<B, 2>>,
+    /// The largest second moment so far, for AMSGrad.
+    peak: Option<Tensor<B, 2>>,
 }
 
 pub(crate) struct Optimizer<B: Backend> {
@@ -44,8 +46,9 @@ impl<B: Product> Optimizer<B> {
         let parameter = |(name, value): (String, Tensor<B, 2>)| {
             // Output layers and vectors have no use for evenly sized singular values.
             let is_hidden_matrix = value.dims()[0] > 1 && !name.contains("output");
-            let variance = (config.kind == OptimizerKind::AdamW || !is_hidden_matrix).then(|| value.zeros_like());
-            Parameter { name, average: value.clone(), momentum: value.zeros_like(), variance, current: value }
+            let variance = (config.kind != OptimizerKind::Muon || !is_hidden_matrix).then(|| value.zeros_like());
+            let peak = (config.kind == OptimizerKind::AmsGrad).then(|| value.zeros_like());
+            Parameter { name, average: value.clone(), momentum: value.zeros_like(), variance, peak, current: value }
         };
         Self { config: config.clone(), parameters: parameters.into_iter().map(parameter).collect(), uses_threads }
     }
@@ -59,7 +62,8 @@ impl<B: Product> Optimizer<B> {
         let squares = gradient.iter().map(|part| dot_rows(part.clone(), part.clone())).collect();
         let norm = to_host(Tensor::cat(squares, 0))?.into_iter().map(f64::from).sum::<f64>().sqrt();
         ensure!(norm.is_finite(), "the loss is no longer finite; a lower optimizer.learning_rate may help");
-        let scale = (self.config.max_gradient_norm / norm).min(1.0);
+        let size = if self.config.kind == OptimizerKind::AmsGrad { largest_entry(&gradient)? } else { norm };
+        let scale = (self.config.max_gradient_norm / size).min(1.0);
 
         let (decay, per_task) = (self.config.weight_decay as f32, if self.uses_threads { 1 } else { usize::MAX });
         let parts = self.parameters.par_iter_mut().zip(gradient).with_min_len(per_task).with_max_len(per_task);
@@ -94,25 +98,31 @@ impl<B: Product> Optimizer<B> {
 
 impl<B: Product> Parameter<B> {
     fn tensors(&mut self) -> impl Iterator<Item = (String, &mut Tensor<B, 2>)> {
-        let tensors = [&mut self.average, &mut self.current, &mut self.momentum].into_iter().chain(&mut self.variance);
+        let tensors = [&mut self.average, &mut self.current, &mut self.momentum]
+            .into_iter()
+            .chain(&mut self.variance)
+            .chain(&mut self.peak);
         PREFIXES.map(|prefix| format!("{prefix}{}", self.name)).into_iter().zip(tensors)
     }
 
     fn step(&mut self, gradient: Tensor<B, 2>, scale: f32, decay: f32, stride: Stride) {
         let (value, momentum, rate) = (self.current.clone(), self.momentum.clone(), stride.learning_rate);
         if let Some(variance) = &mut self.variance {
-            let adam = AdamWConfig::new().with_beta_2(0.99).with_epsilon(1e-8).with_weight_decay(decay).build();
+            let (beta_2, epsilon) = if self.peak.is_some() { (0.999, 1e-3) } else { (0.99, 1e-8) };
+            let adam = AdamWConfig::new().with_beta_2(beta_2).with_epsilon(epsilon).with_amsgrad(self.peak.is_some());
+            let adam = adam.with_weight_decay(decay).build();
             // burn counts in 32 bits, and only to correct a bias that is gone long before.
             let time = stride.earlier_updates.min(1 << 20) as usize;
             let state = AdamWState::new(AdaptiveMomentumState {
                 time,
                 moment_1: momentum,
                 moment_2: variance.clone(),
-                max_moment_2: None,
+                max_moment_2: self.peak.take(),
             });
             let (value, state) = SimpleOptimizer::<B>::step(&adam, rate, value, gradient * scale, Some(state));
             let state = state.expect("AdamW returns its state").momentum;
-            (self.current, self.momentum, *variance) = (value, state.moment_1, state.moment_2);
+            (self.current, self.momentum, *variance, self.peak) =
+                (value, state.moment_1, state.moment_2, state.max_moment_2);
         } else {
             self.momentum = blend([(MUON_MOMENTUM, momentum), (scale, gradient.clone())], 0.0);
             let direction = orthogonalise(blend([(MUON_MOMENTUM, self.momentum.clone()), (scale, gradient)], 0.0));
@@ -124,6 +134,11 @@ impl<B: Product> Parameter<B> {
         let gap = blend([(1.0, self.current.clone()), (-1.0, self.average.clone())], 0.0);
         self.average = blend([(1.0, self.average.clone()), (share, gap)], 0.0);
     }
+}
+
+fn largest_entry<B: Backend>(gradient: &Gradient<B>) -> Result<f64> {
+    let largest = to_host(Tensor::cat(gradient.iter().map(|part| part.clone().abs().max()).collect(), 0))?;
+    Ok(largest.into_iter().fold(0.0, f32::max).into())
 }
 
 /// Muon's Newton-Schulz iteration, which takes every singular value to about 1. Each round multiplies the

@@ -20,7 +20,11 @@ impl TrainingRooms {
         let shipped = Split::Train.scenes()?;
         let missing = config.rooms.fill_to.saturating_sub(shipped.len());
         let generated = (0..missing).into_par_iter().map(|index| generate_for_training(config.seed, index as u64));
-        let arenas: Vec<_> = shipped.into_par_iter().chain(generated).filter_map(Arena::new).collect();
+        let arenas: Vec<_> = shipped
+            .into_par_iter()
+            .chain(generated)
+            .filter_map(|scene| Arena::for_variant(scene, config.policy.variant))
+            .collect();
         Ok(Self { fingerprints: fingerprints(&arenas), arenas, are_given: false })
     }
 
@@ -32,7 +36,10 @@ impl TrainingRooms {
         let rounds = config.rooms.fill_to / count;
         let variant = |index: usize| {
             let (room, round) = (index % count, index / count);
-            Arena::new(arenas[room].scene.variant(config.seed, (room * rounds + round) as u64))
+            Arena::for_variant(
+                arenas[room].scene.variant(config.seed, (room * rounds + round) as u64),
+                config.policy.variant,
+            )
         };
         let variants: Vec<_> = (count..count * rounds).into_par_iter().filter_map(variant).collect();
         arenas.extend(variants);

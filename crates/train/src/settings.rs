@@ -50,8 +50,7 @@ impl Config {
 
     /// The settings that make `self` another run than `stored`, each as `key: stored -> new`.
     pub(crate) fn differences(&self, stored: &Self) -> Result<Vec<String>> {
-        let comparable = Self { steps: stored.steps, log: stored.log.clone(), ..self.clone() };
-        let (old, new) = (leaves(&Table::try_from(stored)?), leaves(&Table::try_from(comparable)?));
+        let (old, new) = (leaves(&Table::try_from(stored)?), leaves(&Table::try_from(self.comparable_with(stored))?));
         Ok(old
             .iter()
             .zip(&new)
@@ -73,7 +72,7 @@ impl Settings {
     }
 
     fn to_config(&self) -> Result<Config> {
-        Value::Table(self.table.clone()).try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.message()))
+        Config::from_table(self.table.clone()).map_err(|error| anyhow!("{}", error.message()))
     }
 
     fn apply_toml(&mut self, text: &str, source: &str) -> Result<()> {

@@ -1,31 +1,28 @@
-//! One thread's share of the worlds: it collects their rollout and computes their gradient.
+//! Some of the worlds, which one thread at a time plays and computes a gradient for.
 
-use anyhow::Result;
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
 use burn::backend::Autodiff;
-use burn::module::{ModuleVisitor, Param};
 use burn::prelude::*;
-use burn::tensor::backend::AutodiffBackend;
-use furnmove_policy::weights::{as_matrix, to_host};
-use furnmove_policy::{Channel, Choice, Deliberation, Memory, Odds, Policy, Recall, matrix};
+use furnmove_policy::weights::to_host;
+use furnmove_policy::{Channel, Choice, Deliberation, Drawn, Memory, Policy, Recall, matrix};
 use furnmove_product::{Dense, Product};
 use furnmove_senses::{Platform, Senses, Sight};
-use furnmove_task::random::Stream;
 use furnmove_teacher::StagePool;
-use furnmove_teacher::targets::critic_fact_count;
 
-use crate::advantage::advantages;
+use crate::advantage::{Estimates, Spread};
+use crate::episodes::SavedWorld;
 use crate::labels::{Labels, facts_of, glances};
 use crate::loss::Term;
-use crate::model::Model;
-use crate::plan::Plan;
+use crate::model::{Gradient, Model};
+use crate::plan::{Minibatch, Plan};
+use crate::stats::{Stopwatch, Work};
 use crate::worlds::{Moment, Situation, Worlds};
 use crate::{Config, Stats, loss};
 
 /// The platform's backend, recording for a backward pass.
-pub(crate) type Tracked<P> = Autodiff<<P as Platform>::Backend>;
-
-/// One matrix for each of the model's parameters, in their order.
-pub(crate) type Gradient<B> = Vec<Tensor<B, 2>>;
+type Tracked<P> = Autodiff<<P as Platform>::Backend>;
 
 /// What all shards have in common during one round.
 pub(crate) struct Round<'r, 'a, P: Platform> {
@@ -36,71 +33,84 @@ pub(crate) struct Round<'r, 'a, P: Platform> {
 }
 
 pub(crate) struct Shard<'a, P: Platform> {
+    /// The worlds' numbers in the run.
+    numbers: Range<usize>,
     worlds: Worlds<'a>,
     memory: Memory<P::Backend>,
-    /// The last rollout, step by step, and the memory with which it began.
+    pub stats: Stats,
+    pub watch: Stopwatch,
+}
+
+/// A shard's steps since the last update.
+pub(crate) struct Rollout<'a, P: Platform> {
+    /// Step by step.
     moments: Vec<Moment<'a>>,
     first_memory: Memory<P::Backend>,
-    glance_stream: Stream,
-    pub stats: Stats,
+    estimates: Estimates<P::Backend>,
+    /// The pass that acted, if it was recorded to learn from.
+    recorded: Option<Pass<Tracked<P>>>,
+}
+
+struct Pass<B: Backend> {
+    model: Model<B>,
+    output: Deliberation<B>,
+}
+
+impl<P: Platform> Rollout<'_, P> {
+    pub fn spread(&self) -> Result<Spread> {
+        self.estimates.spread(self.moments.iter().filter(|moment| moment.feedback.is_some()).count())
+    }
+
+    pub fn normalise(&mut self, spread: Spread) {
+        self.estimates = self.estimates.clone().normalised(spread);
+    }
 }
 
 impl<'a, P: Platform> Shard<'a, P> {
-    pub fn new(worlds: Worlds<'a>, memory: Memory<P::Backend>, glance_stream: Stream) -> Self {
-        Self {
-            worlds,
-            first_memory: memory.clone(),
-            memory,
-            moments: Vec::new(),
-            glance_stream,
-            stats: Stats::default(),
-        }
+    /// Takes up the `saved` episodes, or else begins new ones from `seed`.
+    pub fn new(
+        round: &Round<'_, 'a, P>,
+        blank: impl Fn(usize) -> Memory<P::Backend>,
+        numbers: Range<usize>,
+        saved: Option<&[SavedWorld]>,
+        seed: u64,
+    ) -> Result<Self> {
+        let (blank, observation) = (blank(numbers.len()), round.senses.observation());
+        let (worlds, memory) = match saved.map(|saved| &saved[numbers.clone()]) {
+            None => (Worlds::new(round.config, observation, seed, numbers.clone(), &round.plan, round.pool), blank),
+            Some(saved) => {
+                let worlds = Worlds::restore(round.config, observation, saved, round.pool);
+                let values = saved.iter().flat_map(|world| &world.memory).copied().collect();
+                let memory = blank.restore(values, observe(round.senses, worlds.situations().iter()).0)?;
+                (worlds, memory)
+            }
+        };
+        Ok(Self { numbers, worlds, memory, stats: Stats::default(), watch: Stopwatch::new() })
     }
 
-    pub fn world_count(&self) -> usize {
-        self.worlds.situations().len()
+    pub fn save(&self, senses: &Senses<P>) -> Result<Vec<SavedWorld>> {
+        let values = self.memory.clone().save(observe(senses, self.worlds.situations().iter()).0)?;
+        ensure!(values.iter().all(|value| value.is_finite()), "the agents' memory is no longer finite");
+        Ok(self.worlds.save(values.chunks_exact(values.len() / self.numbers.len())))
     }
 
-    /// Collects a rollout for [`Self::replay`] to learn from.
-    pub fn collect(&mut self, round: &Round<'_, 'a, P>, model: &Model<P::Backend>) -> Result<()> {
-        let output = self.act(round, &model.policy, |tensor| tensor, |tensor| tensor)?;
-        self.estimate_advantages(round, model, output.belief)
-    }
-
-    /// Collects a rollout, and takes its gradient from the very pass that acted.
-    pub fn collect_and_learn(
+    /// Plays a rollout. One that is `recorded` needs no second pass to learn from, but holds far more memory.
+    pub fn collect(
         &mut self,
         round: &Round<'_, 'a, P>,
         model: &Model<P::Backend>,
-        tracked: &Model<Tracked<P>>,
-    ) -> Result<Gradient<P::Backend>> {
-        let output = self.act(round, &tracked.policy, Tensor::from_inner, Tensor::inner)?;
-        self.estimate_advantages(round, model, output.belief.clone().inner())?;
-        let labels = Labels::new(&self.moments.iter().collect::<Vec<_>>(), round.config);
-        self.gradient(round, tracked, output, labels)
-    }
-
-    /// Renders the last rollout of some worlds again, and takes its gradient at the current weights.
-    pub fn replay(
-        &mut self,
-        round: &Round<'_, 'a, P>,
-        tracked: &Model<Tracked<P>>,
-        worlds: &[usize],
-    ) -> Result<Gradient<P::Backend>> {
-        let mut memory = self.first_memory.clone().of_worlds(worlds).map(Tensor::from_inner);
-        let (mut steps, mut moments) = (Vec::new(), Vec::new());
-        for step in self.moments.chunks_exact(self.world_count()) {
-            moments.extend(worlds.iter().map(|&world| &step[world]));
-            let (sights, recalls) = inputs(worlds.iter().map(|&world| &step[world].situation));
-            let observations = Tensor::from_inner(round.senses.observe(&sights));
-            let (output, next) =
-                tracked.policy.deliberate(observations, &recalls, memory, Channel::of(&round.config.policy));
-            steps.push(output);
-            memory = next;
-        }
-        drop(memory);
-        let labels = Labels::new(&moments, round.config);
-        self.gradient(round, tracked, Deliberation::concatenate(&steps), labels)
+        recorded: bool,
+    ) -> Result<Rollout<'a, P>> {
+        self.watch.restart();
+        let (first_memory, mut moments) = (self.memory.clone(), Vec::new());
+        let (beliefs, recorded) = if recorded {
+            let model = model.tracked();
+            let output = self.act(round, &model.policy, &mut moments, Tensor::from_inner, Tensor::inner)?;
+            (output.belief.clone().inner(), Some(Pass { model, output }))
+        } else {
+            (self.act(round, &model.policy, &mut moments, |tensor| tensor, |tensor| tensor)?.belief, None)
+        };
+        Ok(Rollout { estimates: self.estimate(round, model, &moments, beliefs), moments, first_memory, recorded })
     }
 
     /// `lift` and `lower` move tensors to and from the acting policy's backend.
@@ -108,23 +118,21 @@ impl<'a, P: Platform> Shard<'a, P> {
         &mut self,
         round: &Round<'_, 'a, P>,
         policy: &Policy<A>,
+        moments: &mut Vec<Moment<'a>>,
         lift: fn(Tensor<P::Backend, 2>) -> Tensor<A, 2>,
         lower: fn(Tensor<A, 2>) -> Tensor<P::Backend, 2>,
     ) -> Result<Deliberation<A>> {
-        self.moments.clear();
-        self.first_memory = self.memory.clone();
         let mut memory = self.memory.clone().map(lift);
         let mut steps = Vec::new();
         for _ in 0..round.config.rollout.steps {
-            let (sights, recalls) = inputs(self.worlds.situations().iter());
-            let (output, next) = policy.deliberate(
-                lift(round.senses.observe(&sights)),
-                &recalls,
-                memory,
-                Channel::of(&round.config.policy),
-            );
-            let odds = Odds::read(lower(output.log_weights.clone()), lower(output.log_rows.clone()))?;
-            self.worlds.step(&odds, &round.plan, round.pool, &mut self.moments, &mut self.stats);
+            let (observations, recalls) = observe(round.senses, self.worlds.situations().iter());
+            self.watch.lap(Work::Render);
+            let (output, next) =
+                policy.deliberate(lift(observations), &recalls, memory, Channel::of(&round.config.policy));
+            let [log_weights, log_rows] = [&output.log_weights, &output.log_rows].map(|logs| lower(logs.clone()));
+            let drawn = Drawn::sample(round.config.policy.variant, log_weights, log_rows, self.worlds.dice())?;
+            self.watch.lap(Work::Act);
+            moments.extend(self.worlds.step(&drawn, &round.plan, round.pool, &mut self.stats, &mut self.watch));
             steps.push(output);
             memory = next;
         }
@@ -132,86 +140,129 @@ impl<'a, P: Platform> Shard<'a, P> {
         Ok(Deliberation::concatenate(&steps))
     }
 
-    fn estimate_advantages(
+    fn estimate(
         &mut self,
         round: &Round<'_, 'a, P>,
         model: &Model<P::Backend>,
+        moments: &[Moment<'a>],
         beliefs: Tensor<P::Backend, 2>,
-    ) -> Result<()> {
+    ) -> Estimates<P::Backend> {
         // The state after the rollout needs a value too. This look at it leaves the memory as it is.
-        let (sights, recalls) = inputs(self.worlds.situations().iter());
-        let (last, _) = model.policy.deliberate(
-            round.senses.observe(&sights),
-            &recalls,
-            self.memory.clone(),
-            Channel::of(&round.config.policy),
-        );
-        let facts = facts_of(self.moments.iter().map(|moment| &moment.situation).chain(self.worlds.situations()));
-        let facts = matrix(facts, critic_fact_count(Default::default()), &beliefs.device());
-        let values = to_host(model.coach.value(Tensor::cat(vec![beliefs, last.belief], 0), facts))?;
+        let (observations, recalls) = observe(round.senses, self.worlds.situations().iter());
+        self.watch.lap(Work::Render);
+        let channel = Channel::of(&round.config.policy);
+        let (last, _) = model.policy.deliberate(observations, &recalls, self.memory.clone(), channel);
+        let facts = facts_of(moments.iter().map(|moment| &moment.situation).chain(self.worlds.situations()));
+        let columns = facts.len() / (moments.len() + self.numbers.len());
+        let facts = matrix(facts, columns, &beliefs.device());
+        let values = model.coach.value(Tensor::cat(vec![beliefs, last.belief], 0), facts);
 
-        let feedback: Vec<_> = self.moments.iter().map(|moment| moment.feedback).collect();
-        let ppo = &round.config.ppo;
-        let advantages = advantages(&feedback, &values, self.world_count(), ppo.discount as f32, ppo.gae_lambda as f32);
-        for ((moment, advantage), value) in self.moments.iter_mut().zip(advantages).zip(values) {
-            (moment.advantage, moment.value_target) = (advantage, value + advantage);
-        }
-        Ok(())
+        let feedback: Vec<_> = moments.iter().map(|moment| moment.feedback).collect();
+        let estimates = Estimates::new(&feedback, values, self.numbers.len(), &round.config.ppo);
+        self.watch.lap(Work::Learn);
+        estimates
     }
 
-    fn glance_term(&mut self, round: &Round<'_, 'a, P>, tracked: &Model<Tracked<P>>, count: usize) -> Term<Tracked<P>> {
-        let (sights, targets) =
-            glances(round.pool.arenas(), round.senses.observation(), count, &mut self.glance_stream);
-        // On the CPU, small batches of frames stay in the cache.
-        let batches =
-            sights.chunks(if P::USES_THREADS { 32 } else { round.senses.largest_batch(furnmove_task::AGENTS) });
-        let encode = |sights: &[Sight]| {
-            tracked.policy.encode(Tensor::from_inner(round.senses.observe(&sights.iter().collect::<Vec<_>>())))
-        };
-        let predicted = tracked.coach.percept_output.apply(Tensor::cat(batches.map(encode).collect(), 0));
-        Term {
-            name: "loss/glances",
-            weight: round.plan.glance_weight,
-            mean: loss::target_loss(predicted, targets).mean(),
-        }
-    }
-
-    fn gradient(
+    /// This shard's part of the minibatch's gradient, if it has one.
+    pub fn gradient(
         &mut self,
         round: &Round<'_, 'a, P>,
-        tracked: &Model<Tracked<P>>,
-        output: Deliberation<Tracked<P>>,
-        labels: Labels,
-    ) -> Result<Gradient<P::Backend>> {
-        let glances = (round.plan.glances_per_step * labels.live.len() as f64).ceil() as usize;
-        let mut terms = loss::terms(round.config, &round.plan, &tracked.coach, output, labels);
-        if glances > 0 {
-            terms.push(self.glance_term(round, tracked, glances));
+        model: &Model<P::Backend>,
+        rollout: &mut Rollout<'a, P>,
+        minibatch: Minibatch,
+    ) -> Result<Option<Gradient<P::Backend>>> {
+        self.watch.restart();
+        let (first, count) = (self.numbers.start, self.numbers.len());
+        let worlds: Vec<_> = (0..count).filter(|world| minibatch.holds(first + world)).collect();
+        if worlds.is_empty() {
+            return Ok(None);
         }
-        let means = to_host(Tensor::cat(terms.iter().map(|term| term.mean.clone().inner()).collect(), 0))?;
-        terms.iter().zip(means).for_each(|(term, mean)| self.stats.add(term.name, mean));
+        let rows: Vec<_> = (0..round.config.rollout.steps)
+            .flat_map(|step| worlds.iter().map(move |world| (step * count + world) as i32))
+            .collect();
+        let moments: Vec<_> = rows.iter().map(|&row| &rollout.moments[row as usize]).collect();
+        let labels = Labels::new(&moments, round.config, &round.plan);
+        self.watch.lap(Work::Teach);
 
-        let total = Tensor::cat(terms.into_iter().map(|term| term.mean * term.weight).collect(), 0).sum();
-        let mut collector = Collector::<Tracked<P>> { all: total.backward(), found: Vec::new() };
-        tracked.visit(&mut collector);
-        Ok(collector.found)
+        let Pass { model, output } = rollout.recorded.take().unwrap_or_else(|| {
+            self.replay(round, model.tracked(), rollout.first_memory.clone().of_worlds(&worlds), &moments, worlds.len())
+        });
+        let Estimates { advantages, value_targets } = rollout.estimates.clone().of_moments(&rows);
+        let estimates =
+            Estimates { advantages: Tensor::from_inner(advantages), value_targets: Tensor::from_inner(value_targets) };
+        let mut terms = loss::terms(round.config, &round.plan, &model.coach, output, labels, estimates);
+        self.watch.lap(Work::Learn);
+        terms.extend(self.glance_term(round, &model, &worlds, minibatch));
+
+        let share = worlds.len() as f64 / minibatch.world_count as f64;
+        let means = Tensor::cat(terms.iter().map(|term| term.mean.clone().inner()).collect(), 0);
+        let names: Vec<_> = terms.iter().map(|term| term.name).collect();
+        let total = Tensor::cat(terms.into_iter().map(|term| term.mean * (term.weight * share)).collect(), 0).sum();
+        let gradient = model.gradient(total);
+        for (name, mean) in names.into_iter().zip(to_host(means)?) {
+            self.stats.add_many(name.into(), f64::from(mean) * share, share);
+        }
+        self.watch.lap(Work::Learn);
+        Ok(Some(gradient))
+    }
+
+    /// Renders the moments again, and passes them through the current weights.
+    fn replay(
+        &mut self,
+        round: &Round<'_, 'a, P>,
+        model: Model<Tracked<P>>,
+        memory: Memory<P::Backend>,
+        moments: &[&Moment<'a>],
+        worlds: usize,
+    ) -> Pass<Tracked<P>> {
+        let (mut memory, mut steps) = (memory.map(Tensor::from_inner), Vec::new());
+        for step in moments.chunks_exact(worlds) {
+            let (observations, recalls) = observe(round.senses, step.iter().map(|moment| &moment.situation));
+            self.watch.lap(Work::Render);
+            let channel = Channel::of(&round.config.policy);
+            let (output, next) = model.policy.deliberate(Tensor::from_inner(observations), &recalls, memory, channel);
+            self.watch.lap(Work::Learn);
+            steps.push(output);
+            memory = next;
+        }
+        Pass { output: Deliberation::concatenate(&steps), model }
+    }
+
+    fn glance_term(
+        &mut self,
+        round: &Round<'_, 'a, P>,
+        model: &Model<Tracked<P>>,
+        worlds: &[usize],
+        minibatch: Minibatch,
+    ) -> Option<Term<Tracked<P>>> {
+        let per_world = round.plan.glances_per_step * round.config.rollout.steps as f64;
+        let streams = worlds.iter().map(|world| minibatch.glance_stream(round.config.seed, self.numbers.start + world));
+        let (sights, targets) = glances(round.pool.arenas(), round.senses.observation(), per_world, streams);
+        self.watch.lap(Work::Teach);
+        if sights.is_empty() {
+            return None;
+        }
+        let agents = round.config.policy.variant.agents;
+        // On the CPU, small batches of frames stay in the cache.
+        let batches = sights.chunks(if P::USES_THREADS { 32 } else { round.senses.largest_batch(agents) });
+        let encode = |sights: &[Sight]| {
+            let observations = round.senses.observe(&sights.iter().collect::<Vec<_>>());
+            self.watch.lap(Work::Render);
+            let encoding = model.policy.encode(Tensor::from_inner(observations));
+            self.watch.lap(Work::Learn);
+            encoding
+        };
+        let predicted = model.coach.percept_output.apply(Tensor::cat(batches.map(encode).collect(), 0));
+        let mean = loss::target_loss(predicted, targets).sum() / (per_world * (agents * worlds.len()) as f64);
+        Some(Term { name: "loss/glances", weight: round.plan.glance_weight, mean })
     }
 }
 
-fn inputs<'s, 'a: 's>(situations: impl Iterator<Item = &'s Situation<'a>> + Clone) -> (Vec<&'s Sight>, Vec<Recall>) {
-    let recalls = situations.clone().flat_map(|situation| Choice::recalls(situation.last_choice)).collect();
-    (situations.map(|situation| &situation.sight).collect(), recalls)
-}
-
-struct Collector<B: AutodiffBackend> {
-    all: B::Gradients,
-    found: Gradient<B::InnerBackend>,
-}
-
-impl<B: AutodiffBackend> ModuleVisitor<B> for Collector<B> {
-    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<B, D>>) {
-        let gradient =
-            parameter.val().grad_remove(&mut self.all).unwrap_or_else(|| parameter.val().inner().zeros_like());
-        self.found.push(as_matrix(gradient));
-    }
+fn observe<'s, 'a: 's, P: Platform>(
+    senses: &Senses<P>,
+    situations: impl Iterator<Item = &'s Situation<'a>> + Clone,
+) -> (Tensor<P::Backend, 2>, Vec<Recall>) {
+    let recall = |situation: &Situation| Choice::recalls(situation.last_choice, situation.poses.agents.len());
+    let sights: Vec<_> = situations.clone().map(|situation| &situation.sight).collect();
+    (senses.observe(&sights), situations.flat_map(recall).collect())
 }

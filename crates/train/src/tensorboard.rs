@@ -54,7 +54,7 @@ pub(crate) fn opening(step: u64) -> Vec<u8> {
 
 pub(crate) fn scalars(step: u64, report: &Report) -> Vec<u8> {
     let values =
-        report.iter().map(|(&tag, &value)| Scalar { tag: tag.to_owned(), value: Some(value as f32) }).collect();
+        report.iter().map(|(tag, &value)| Scalar { tag: tag.to_string(), value: Some(value as f32) }).collect();
     record(Event { step, summary: Some(Summary { values }), ..Event::default() })
 }
 

@@ -1,43 +1,55 @@
 //! The algorithm: collect a rollout in every world, estimate advantages, update.
+//!
+//! Worlds are divided among ranks, then among a rank's lanes (threads), then into shards. Every random choice
+//! belongs to a world, so how they are divided changes an update by rounding alone.
 
-use anyhow::{Context, Result};
-use burn::module::AutodiffModule;
-use furnmove_policy::Init;
+use anyhow::{Context, Result, ensure};
 use furnmove_policy::checkpoint::{Checkpoint, Counters};
-use furnmove_policy::weights::{self, Weights};
+use furnmove_policy::weights::Weights;
 use furnmove_render::Camera;
 use furnmove_senses::{Platform, Senses};
-use furnmove_task::AGENTS;
 use furnmove_task::random::{Purpose, stream};
 use furnmove_teacher::StagePool;
 use rand::RngExt;
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use crate::model::Model;
-use crate::optimizer::{Optimizer, Stride};
-use crate::plan::Plan;
-use crate::run::STATE_FILE;
-use crate::shard::{Gradient, Round, Shard};
-use crate::worlds::{EPISODE_SUCCESS, STEP_REWARD, Worlds};
-use crate::{Config, Stats, TrainingRooms};
+use crate::advantage::Spread;
+use crate::config::Algorithm;
+use crate::episodes::Episodes;
+use crate::learning::Learning;
+use crate::model::add_gradients;
+use crate::plan::{Minibatch, Plan};
+use crate::ranks::{share, split};
+use crate::shard::{Rollout, Round, Shard};
+use crate::stats::{Stopwatch, Work};
+use crate::worlds::{EPISODE_SUCCESS, STEP_REWARD};
+use crate::{Config, Ranks, Stats, TrainingRooms};
 
 /// With fewer worlds than this, a thread's matrix products are too small to be efficient.
-const WORLDS_PER_SHARD: usize = 8;
+const SMALLEST_LANE: usize = 8;
+/// With more worlds than this in one pass, a processor's caches overflow.
+const LARGEST_PASS: usize = 64;
+/// While the host steps one half of the worlds, the GPU works on the other.
+const GPU_LANES: usize = 2;
+/// The most moments whose activations a process keeps between acting and learning: on the CPU, and on a GPU.
+const RECORDED_MOMENTS: [usize; 2] = [1 << 13, 1 << 15];
 
-/// A trainer on any platform.
+/// A trainer on any platform. Under several ranks, all of them must advance and take snapshots together.
 pub trait Learner {
     /// Collects one rollout and learns from it.
     fn advance(&mut self) -> Result<Stats>;
     fn counters(&self) -> Counters;
+    /// The averaged weights, which are the ones to evaluate.
+    fn averages(&self) -> Result<Weights>;
     fn snapshot(&self) -> Result<Snapshot>;
 }
 
+/// All that a run needs to go on as if it had never stopped.
 pub struct Snapshot {
-    /// The averaged weights, which are the ones to evaluate.
     pub averages: Weights,
     /// Those, the current weights and the optimiser's state.
     pub state: Weights,
+    pub episodes: Episodes,
 }
 
 /// Where a trainer's weights come from.
@@ -46,103 +58,116 @@ pub enum Beginning<'c> {
     Afresh,
     /// A new run, with a checkpoint's weights.
     From(&'c Checkpoint),
-    /// A run's saved state. Its episodes begin anew.
-    Resume(&'c Checkpoint),
+    /// A run's saved state. Without its episodes, new ones begin.
+    Resume(&'c Checkpoint, Option<&'c Episodes>),
 }
 
 pub struct Trainer<'a, P: Platform> {
     config: &'a Config,
+    ranks: &'a dyn Ranks,
     senses: Senses<P>,
     pool: StagePool<'a>,
-    shards: Vec<Shard<'a, P>>,
+    lanes: Vec<Vec<Shard<'a, P>>>,
     learning: Learning<P>,
 }
 
-/// The part of a trainer that an update changes.
-struct Learning<P: Platform> {
-    model: Model<P::Backend>,
-    optimizer: Optimizer<P::Backend>,
-    counters: Counters,
-}
-
 impl<'a, P: Platform> Trainer<'a, P> {
-    pub fn new(platform: &P, config: &'a Config, rooms: &'a TrainingRooms, beginning: Beginning) -> Result<Self> {
-        let mut init = Init { stream: stream(config.seed, Purpose::Weights, &[]), device: platform.device() };
-        let mut model = Model::new(&config.policy, &mut init)?;
-        if let Beginning::From(checkpoint) = beginning {
-            model = weights::load(model, &checkpoint.weights, "").with_context(|| config.init.clone())?;
-        }
-        let mut optimizer = Optimizer::new(&config.optimizer, weights::parameters(&model), P::USES_THREADS);
-        let mut counters = Counters::default();
-        if let Beginning::Resume(state) = beginning {
-            optimizer.restore(&state.weights).context(STATE_FILE)?;
-            model = weights::with_parameters(model, optimizer.current());
-            counters = state.training.counters;
-        }
+    pub fn new(
+        platform: &P,
+        config: &'a Config,
+        rooms: &'a TrainingRooms,
+        beginning: Beginning,
+        ranks: &'a dyn Ranks,
+    ) -> Result<Self> {
+        let (worlds, teacher, agents) = (config.rollout.worlds, &config.teacher, config.policy.variant.agents);
+        ensure!(worlds >= ranks.count(), "rollout.worlds: {worlds} cannot be shared among {} ranks", ranks.count());
+        let learning = Learning::<P>::new(config, beginning, &platform.device())?;
+        let counters = learning.counters;
+        let saved = match beginning {
+            Beginning::Resume(_, Some(Episodes(saved))) => Some(&saved[..]),
+            _ => None,
+        };
+        ensure!(saved.is_none_or(|saved| saved.len() == worlds), "the saved episodes are another run's");
 
-        let teacher = &config.teacher;
         let mut pool =
             StagePool::new(&rooms.arenas, config.seed, teacher.solo_cost, teacher.stages, teacher.cache_mib << 20);
         pool.advance_to(counters.steps / teacher.steps_per_stage);
+        let camera = Camera::new(rooms.arenas.iter().map(|arena| &arena.scene));
+        let senses = Senses::new(platform, camera, config.policy.observation()?);
 
-        let (worlds, observation) = (config.rollout.worlds, config.policy.observation()?);
-        let threads = if P::USES_THREADS { rayon::current_num_threads() } else { 1 };
-        let smallest_shard = WORLDS_PER_SHARD.max(config.ppo.minibatches).max(config.imitation.minibatches);
-        let count = threads.min(worlds / smallest_shard).max(1);
-        // A resumed run must not replay its first episodes.
-        let seed = stream(config.seed, Purpose::Training, &[counters.steps, 0]).random();
-        let plan = Plan::new(config, counters);
-        let shard = |index: usize| {
-            let numbers = index * worlds / count..(index + 1) * worlds / count;
-            let memory = model.policy.blank_memory(AGENTS * numbers.len(), &platform.device());
-            Shard::new(
-                Worlds::new(config, observation, seed, numbers.start as u64..numbers.end as u64, &plan, &pool),
-                memory,
-                stream(seed, Purpose::Glances, &[index as u64]),
-            )
+        let own = split(0..worlds, ranks.count()).nth(ranks.rank()).context("no such rank")?;
+        let minibatches = config.ppo.minibatches.max(config.imitation.minibatches);
+        let (threads, largest_shard) = match P::USES_THREADS {
+            true => (rayon::current_num_threads(), LARGEST_PASS * minibatches.div_ceil(2)),
+            false => (rayon::current_num_threads().min(GPU_LANES), senses.largest_batch(agents)),
         };
-        let shards = (0..count).map(shard).collect();
-        let senses = Senses::new(platform, Camera::new(rooms.arenas.iter().map(|arena| &arena.scene)), observation);
-        Ok(Self { config, senses, pool, shards, learning: Learning { model, optimizer, counters } })
+        let lane_count = threads.min(own.len() / SMALLEST_LANE.max(minibatches)).max(1);
+
+        // A run resumed without its episodes must not replay its first ones.
+        let seed = stream(config.seed, Purpose::Training, &[counters.steps, 0]).random();
+        let round = Round { config, plan: Plan::new(config, counters), senses: &senses, pool: &pool };
+        let lanes = split(own, lane_count).zip(learning.copies(lane_count)).collect::<Vec<_>>();
+        let lanes = lanes.into_par_iter().map(|(lane, model)| {
+            let blank = |worlds: usize| model.policy.blank_memory(agents * worlds, &platform.device());
+            let shards = split(lane.clone(), lane.len().div_ceil(largest_shard));
+            shards.map(|numbers| Shard::new(&round, blank, numbers, saved, seed)).collect()
+        });
+        let lanes = lanes.collect::<Result<_>>()?;
+        Ok(Self { config, ranks, senses, pool, lanes, learning })
+    }
+
+    fn take_stats(&mut self, mut stats: Stats, mut updating: Stopwatch) -> Result<Stats> {
+        let (mut seconds, lanes) = (updating.take(), self.lanes.len() as f64);
+        for shard in self.lanes.iter_mut().flatten() {
+            stats.merge(&std::mem::take(&mut shard.stats));
+            seconds.iter_mut().zip(shard.watch.take()).for_each(|((_, total), (_, part))| *total += part / lanes);
+        }
+        seconds.into_iter().for_each(|(name, seconds)| stats.add(name, seconds));
+        let mut all = Stats::default();
+        share(self.ranks, &stats)?.iter().for_each(|of_rank| all.merge(of_rank));
+        Ok(all)
     }
 }
 
 impl<P: Platform> Learner for Trainer<'_, P> {
     fn advance(&mut self) -> Result<Stats> {
-        let Self { config, senses, pool, shards, learning } = self;
+        let Self { config, ranks, senses, pool, lanes, learning } = self;
         let plan = Plan::new(config, learning.counters);
         pool.advance_to(learning.counters.steps / config.teacher.steps_per_stage);
         let round = Round { config, plan, senses, pool };
-        let mut stats = Stats::default();
+        let (mut stats, mut updating, lane_count) = (Stats::default(), Stopwatch::new(), lanes.len());
 
-        if plan.learns_while_acting() {
-            let models = learning.copies(shards.len());
-            let gradients = shards
-                .par_iter_mut()
-                .zip(models)
-                .map(|(shard, model)| shard.collect_and_learn(&round, &model, &track(&model)));
-            learning.update(config, &plan, gradients.collect::<Result<_>>()?, &mut stats)?;
-        } else {
-            let models = learning.copies(shards.len());
-            shards.par_iter_mut().zip(models).try_for_each(|(shard, model)| shard.collect(&round, &model))?;
-            for _ in 0..plan.epochs {
-                let mut order = stream(config.seed, Purpose::Training, &[learning.counters.updates, 1]);
-                let mut orders: Vec<Vec<_>> = shards.iter().map(|shard| (0..shard.world_count()).collect()).collect();
-                orders.iter_mut().for_each(|worlds| worlds.shuffle(&mut order));
-                for minibatch in 0..plan.minibatches {
-                    let models = learning.copies(shards.len());
-                    let gradients = shards.par_iter_mut().zip(models).zip(&orders).map(|((shard, model), order)| {
-                        let worlds: Vec<_> = order.iter().copied().skip(minibatch).step_by(plan.minibatches).collect();
-                        shard.replay(&round, &track(&model), &worlds)
-                    });
-                    learning.update(config, &plan, gradients.collect::<Result<_>>()?, &mut stats)?;
-                }
-            }
+        let moments = config.rollout.worlds * config.rollout.steps / ranks.count();
+        let recorded = plan.learns_while_acting() && moments <= RECORDED_MOMENTS[usize::from(!P::USES_THREADS)];
+        let collect = lanes
+            .par_iter_mut()
+            .zip(learning.copies(lane_count))
+            .map(|(lane, model)| lane.iter_mut().map(|shard| shard.collect(&round, &model, recorded)).collect());
+        let mut rollouts: Vec<Vec<Rollout<P>>> = collect.collect::<Result<_>>()?;
+
+        if plan.reinforces && config.ppo.algorithm == Algorithm::Ppo {
+            let own: Spread = rollouts.iter().flatten().map(Rollout::spread).sum::<Result<_>>()?;
+            let spread = share(*ranks, &own)?.into_iter().sum();
+            rollouts.iter_mut().flatten().for_each(|rollout| rollout.normalise(spread));
         }
 
-        shards.iter_mut().for_each(|shard| stats.merge(&std::mem::take(&mut shard.stats)));
-        learning.counters.steps += stats.count(STEP_REWARD);
-        learning.counters.episodes += stats.count(EPISODE_SUCCESS);
+        for minibatch in Minibatch::all(&plan, config.rollout.worlds, learning.counters.updates) {
+            let work = lanes.par_iter_mut().zip(&mut rollouts).zip(learning.copies(lane_count));
+            let gradients = work.map(|((lane, rollouts), model)| {
+                lane.iter_mut().zip(rollouts).try_fold(None, |sum, (shard, rollout)| {
+                    Ok(add_gradients(sum, shard.gradient(&round, &model, rollout, minibatch)?))
+                })
+            });
+            let gradient = gradients.collect::<Result<Vec<_>>>()?.into_iter().fold(None, add_gradients);
+            updating.restart();
+            stats.add("optimizer/gradient_norm", learning.update(config, &plan, gradient, *ranks)?);
+            updating.lap(Work::Learn);
+        }
+        drop(rollouts);
+
+        let mut stats = self.take_stats(stats, updating)?;
+        self.learning.counters.steps += stats.count(STEP_REWARD);
+        self.learning.counters.episodes += stats.count(EPISODE_SUCCESS);
         stats.add("schedule/learning_rate", plan.learning_rate);
         stats.add("schedule/teacher_share", plan.teacher_share);
         stats.add("schedule/episode_steps", plan.episode_steps);
@@ -154,46 +179,13 @@ impl<P: Platform> Learner for Trainer<'_, P> {
         self.learning.counters
     }
 
+    fn averages(&self) -> Result<Weights> {
+        self.learning.optimizer.averages()
+    }
+
     fn snapshot(&self) -> Result<Snapshot> {
-        Ok(Snapshot { averages: self.learning.optimizer.averages()?, state: self.learning.optimizer.state()? })
+        let own = self.lanes.iter().flatten().map(|shard| shard.save(&self.senses)).collect::<Result<Vec<_>>>()?;
+        let episodes = Episodes(share(self.ranks, &own.concat())?.concat());
+        Ok(Snapshot { averages: self.averages()?, state: self.learning.optimizer.state()?, episodes })
     }
-}
-
-impl<P: Platform> Learning<P> {
-    /// The copies share their tensors' memory.
-    fn copies(&self, count: usize) -> Vec<Model<P::Backend>> {
-        vec![self.model.clone(); count]
-    }
-
-    fn update(
-        &mut self,
-        config: &Config,
-        plan: &Plan,
-        gradients: Vec<Gradient<P::Backend>>,
-        stats: &mut Stats,
-    ) -> Result<()> {
-        let shards = gradients.len() as f32;
-        let sum = gradients.into_iter().reduce(|sum, other| sum.into_iter().zip(other).map(|(a, b)| a + b).collect());
-        let mean = sum.into_iter().flatten().map(|part| part / shards).collect();
-
-        // Early on, the average looks back only over the latest part of the run.
-        let span = config.optimizer.average_steps.min(self.counters.steps / 10);
-        let steps_per_update =
-            (config.rollout.worlds * config.rollout.steps) as f64 / (plan.epochs * plan.minibatches) as f64;
-        let stride = Stride {
-            learning_rate: plan.learning_rate,
-            averaging_rate: (steps_per_update / span as f64).min(1.0),
-            earlier_updates: self.counters.updates,
-        };
-        stats.add("optimizer/gradient_norm", self.optimizer.step(mean, stride)?);
-        self.model = weights::with_parameters(self.model.clone(), self.optimizer.current());
-        self.counters.updates += 1;
-        Ok(())
-    }
-}
-
-/// A copy with a graph of its own, so that threads do not wait for each other.
-fn track<B: burn::prelude::Backend>(model: &Model<B>) -> Model<burn::backend::Autodiff<B>> {
-    let values = weights::parameters(model).into_iter().map(|(_, value)| burn::Tensor::from_inner(value)).collect();
-    weights::with_parameters(Model::from_inner(model.clone()), values)
 }

@@ -2,17 +2,21 @@
 
 use std::ops::Range;
 
-use furnmove_policy::{Choice, Dice, Odds};
+use furnmove_policy::{Choice, Dice, Drawn};
 use furnmove_senses::Sight;
-use furnmove_sim::{Batch, Ending, Outcome, Poses, Transition, World};
+use furnmove_sim::{Batch, Ending, Outcome, Poses, Slot, Transition, World};
 use furnmove_task::random::{Purpose, Stream, stream};
-use furnmove_task::{AGENTS, Observation};
+use furnmove_task::{Observation, PerAgent};
 use furnmove_teacher::{Lesson, Lookout, SharedStage, StagePool, joint_action};
 use rand::RngExt;
 use rand::seq::IteratorRandom;
+use serde::{Deserialize, Serialize};
 
 use crate::advantage::Feedback;
+use crate::config::Algorithm;
+use crate::episodes::SavedWorld;
 use crate::plan::Plan;
+use crate::stats::{Stopwatch, Work};
 use crate::{Config, Stats};
 
 pub(crate) const STEP_REWARD: &str = "step/reward";
@@ -35,11 +39,10 @@ pub(crate) struct Situation<'a> {
 pub(crate) struct Moment<'a> {
     pub situation: Situation<'a>,
     pub choice: Choice,
+    /// Of the agents' own draw, which is the choice unless the teacher acted.
     pub log_probability: f32,
     /// `None` if the episode was over and the choice ignored.
     pub feedback: Option<Feedback>,
-    pub advantage: f32,
-    pub value_target: f32,
 }
 
 pub(crate) struct Worlds<'a> {
@@ -50,7 +53,8 @@ pub(crate) struct Worlds<'a> {
     situations: Vec<Situation<'a>>,
 }
 
-struct Player {
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Player {
     dice: Dice,
     teacher_dice: Stream,
     lookout: Lookout,
@@ -58,8 +62,7 @@ struct Player {
 
 fn begin<'a>(plan: &Plan, pool: &StagePool<'a>, stream: &mut Stream) -> (SharedStage<'a>, World) {
     let (stage, start) = pool.draw(stream);
-    // Limits vary, or all worlds would start again at once and fill whole batches with first steps.
-    (stage, World::cut_after(start, stream.random_range(plan.episode_steps.div_ceil(2)..=plan.episode_steps)))
+    (stage, World::cut_after(start, stream.random_range(plan.shortest_episode..=plan.episode_steps)))
 }
 
 impl<'a> Worlds<'a> {
@@ -67,42 +70,83 @@ impl<'a> Worlds<'a> {
         config: &'a Config,
         observation: Observation,
         seed: u64,
-        numbers: Range<u64>,
+        numbers: Range<usize>,
         plan: &Plan,
         pool: &StagePool<'a>,
     ) -> Self {
+        let numbers = numbers.start as u64..numbers.end as u64;
         let batch = Batch::new(seed, numbers.clone(), config.rollout.coordination, |stream| begin(plan, pool, stream));
         let player = |number| Player {
             dice: Dice::new(seed, number),
             teacher_dice: stream(seed, Purpose::Training, &[number]),
             lookout: Lookout::default(),
         };
-        let mut worlds =
-            Self { config, observation, batch, players: numbers.map(player).collect(), situations: Vec::new() };
-        worlds.situations = (0..worlds.players.len()).map(|world| worlds.survey(world, None)).collect();
+        Self::surveyed(config, observation, batch, numbers.map(|number| (player(number), None)))
+    }
+
+    pub fn restore(config: &'a Config, observation: Observation, saved: &[SavedWorld], pool: &StagePool<'a>) -> Self {
+        let slots = saved.iter().map(|SavedWorld { slot, .. }| slot.with_setting(pool.stage(slot.setting)));
+        let batch = Batch::from_slots(slots.collect(), config.rollout.coordination);
+        Self::surveyed(config, observation, batch, saved.iter().map(|world| (world.player.clone(), world.last_choice)))
+    }
+
+    fn surveyed(
+        config: &'a Config,
+        observation: Observation,
+        batch: Batch<SharedStage<'a>>,
+        players: impl Iterator<Item = (Player, Option<Choice>)>,
+    ) -> Self {
+        let (players, last_choices): (_, Vec<_>) = players.unzip();
+        let mut worlds = Self { config, observation, batch, players, situations: Vec::new() };
+        worlds.situations =
+            last_choices.into_iter().enumerate().map(|(world, last)| worlds.survey(world, last)).collect();
         worlds
+    }
+
+    pub fn save<'m>(&self, memories: impl Iterator<Item = &'m [f32]>) -> Vec<SavedWorld> {
+        let save = |(world, memory): (usize, &[f32])| {
+            let slot: &Slot<_> = &self.batch.slots()[world];
+            SavedWorld {
+                slot: slot.with_setting(slot.setting.number),
+                player: self.players[world].clone(),
+                last_choice: self.situations[world].last_choice,
+                memory: memory.to_vec(),
+            }
+        };
+        memories.enumerate().map(save).collect()
     }
 
     pub fn situations(&self) -> &[Situation<'a>] {
         &self.situations
     }
 
+    pub fn dice(&mut self) -> impl Iterator<Item = &mut Dice> {
+        self.players.iter_mut().map(|player| &mut player.dice)
+    }
+
     /// Lets the agents, or as often as the plan says the teacher, act in every world.
     pub fn step(
         &mut self,
-        odds: &[Odds],
+        drawn: &[Drawn],
         plan: &Plan,
         pool: &StagePool<'a>,
-        moments: &mut Vec<Moment<'a>>,
         stats: &mut Stats,
-    ) {
+        watch: &mut Stopwatch,
+    ) -> Vec<Moment<'a>> {
         let choices: Vec<_> =
-            (0..odds.len()).map(|world| self.choose(world, &odds[world], plan.teacher_share)).collect();
+            (0..drawn.len()).map(|world| self.choose(world, drawn[world].choice, plan.teacher_share)).collect();
         let actions: Vec<_> = choices.iter().map(|choice| choice.actions).collect();
         let mut transitions = vec![Transition::Reset; actions.len()];
-        self.batch.step(&actions, &mut transitions, |stream| begin(plan, pool, stream));
+        self.batch.step(&actions, &mut transitions, |stream| {
+            // Beginning an episode is mostly the teacher's work: building a table, or looking a start up in it.
+            watch.lap(Work::Simulate);
+            let episode = begin(plan, pool, stream);
+            watch.lap(Work::Teach);
+            episode
+        });
+        watch.lap(Work::Simulate);
 
-        for (world, (choice, transition)) in choices.into_iter().zip(transitions).enumerate() {
+        let moment = |(world, (choice, transition)): (usize, (Choice, Transition))| {
             let outcome = match transition {
                 Transition::Stepped(outcome) => Some(outcome),
                 Transition::Reset => None,
@@ -110,21 +154,20 @@ impl<'a> Worlds<'a> {
             let next = self.survey(world, outcome.and(Some(choice)));
             let situation = std::mem::replace(&mut self.situations[world], next);
             let feedback = outcome.map(|outcome| self.judge(world, &situation, outcome, stats));
-            let log_probability = odds[world].log_probability(choice);
+            let log_probability = drawn[world].log_probability;
             if outcome.is_some() {
                 stats.add("step/entropy", -log_probability);
             }
-            moments.push(Moment { situation, choice, log_probability, feedback, advantage: 0.0, value_target: 0.0 });
-        }
+            Moment { situation, choice, log_probability, feedback }
+        };
+        let moments = choices.into_iter().zip(transitions).enumerate().map(moment).collect();
+        watch.lap(Work::Teach);
+        moments
     }
 
-    fn choose(&mut self, world: usize, odds: &Odds, teacher_share: f64) -> Choice {
-        let (Player { dice, teacher_dice, .. }, situation) = (&mut self.players[world], &self.situations[world]);
-        let own = odds.choose(dice);
-        let advice = teacher_dice
-            .random_bool(teacher_share)
-            .then(|| situation.lesson.best.iter().choose(teacher_dice))
-            .flatten();
+    fn choose(&mut self, world: usize, own: Choice, teacher_share: f64) -> Choice {
+        let (dice, situation) = (&mut self.players[world].teacher_dice, &self.situations[world]);
+        let advice = dice.random_bool(teacher_share).then(|| situation.lesson.best.iter().choose(dice)).flatten();
         advice.map_or(own, |maneuver| Choice {
             component: if self.config.policy.is_labelled() { maneuver.index() } else { own.component },
             actions: joint_action(maneuver, &situation.poses),
@@ -148,19 +191,26 @@ impl<'a> Worlds<'a> {
 
     fn judge(&self, world: usize, before: &Situation, outcome: Outcome, stats: &mut Stats) -> Feedback {
         let remaining = |situation: &Situation| {
-            situation.lesson.cost.map_or(f32::from(situation.poses.distance()) + DEAD_END_COST, f32::from)
+            situation.lesson.cost.map_or(situation.poses.remaining_cells() as f32 + DEAD_END_COST, f32::from)
         };
-        let progress = remaining(before) - remaining(&self.situations[world]);
-        let task_reward = outcome.rewards.iter().sum::<f32>() / AGENTS as f32;
-        let weights = &self.config.reward;
-        let reward = weights.task * f64::from(task_reward) + weights.progress * f64::from(progress) + weights.step;
+        let (progress, weights) = (remaining(before) - remaining(&self.situations[world]), &self.config.reward);
+        let own = outcome.rewards.map(|task_reward| {
+            (weights.task * f64::from(task_reward) + weights.progress * f64::from(progress) + weights.step) as f32
+        });
+        let total: f32 = own.iter().sum();
+        let mean = total / own.len() as f32;
+        let rewards = match self.config.ppo.algorithm {
+            Algorithm::Ppo => PerAgent::from_fn(1, |_| mean),
+            Algorithm::A2c if self.config.policy.head.is_decentralised() => own,
+            Algorithm::A2c => PerAgent::from_fn(1, |_| total),
+        };
 
-        stats.add(STEP_REWARD, reward);
+        stats.add(STEP_REWARD, mean);
         stats.add("step/failed", outcome.succeeded.contains(&false));
         if let Some(ending) = outcome.ending {
             stats.add(EPISODE_SUCCESS, ending == Ending::Success);
             stats.add("episode/length", self.batch.slots()[world].world.steps());
         }
-        Feedback { reward: reward as f32, ending: outcome.ending }
+        Feedback { rewards, ending: outcome.ending }
     }
 }

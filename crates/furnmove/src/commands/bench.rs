@@ -10,7 +10,7 @@ use furnmove_sim::{Arena, Batch, Transition, World};
 
 use furnmove_task::random::{Purpose, Stream, stream};
 use furnmove_task::{Coordination, Heading};
-use furnmove_train::{Beginning, Config, TrainingRooms};
+use furnmove_train::{Alone, Beginning, Config, TrainingRooms};
 use indicatif::HumanCount;
 use rand::RngExt;
 use serde_json::json;
@@ -126,7 +126,7 @@ fn render(device: &Device, arenas: &[Arena], seed: u64, duration: Duration) -> R
 }
 
 fn train(device: &Device, config: &Config, rooms: &TrainingRooms, duration: Duration) -> Result<f64> {
-    let mut learner = device.engine.learner(config, rooms, Beginning::Afresh)?;
+    let mut learner = device.engine.learner(config, rooms, Beginning::Afresh, &Alone)?;
     rate(duration, || {
         let before = learner.counters().steps;
         learner.advance().map(|_| learner.counters().steps - before)

@@ -1,5 +1,5 @@
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -10,10 +10,11 @@ use furnmove_eval::{EpisodeSet, Scores, play};
 use furnmove_files::InFile;
 use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
-use furnmove_train::{Config, Report, Run, TrainingRooms};
+use furnmove_train::{Config, Ranks, Report, Run, TrainingRooms};
 use serde_json::json;
 
 use crate::progress::TrainingBar;
+use crate::ranks::with_ranks;
 use crate::rooms::SCENES_HELP;
 use crate::{Common, rooms};
 
@@ -26,6 +27,8 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
   furnmove train --minutes 20 --out runs/first
   furnmove train --set policy.head=marginal --steps 2e6 --out runs/marginal
   furnmove train --config configs/gpu.toml --scenes rooms/train --device cuda --out runs/real
+  furnmove train --config builtin:paper --set policy.head=central --out runs/paper
+  mpirun -n 2 furnmove train --out runs/shared      (built with --features mpi)
 
 Ctrl-C saves and stops.")]
 pub struct Args {
@@ -67,14 +70,27 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
         return Ok(Answer::new(config.to_toml()?, json!(config)));
     };
 
-    let given = (!args.scenes.is_empty()).then(|| rooms::load_playable(&args.scenes)).transpose()?;
+    with_ranks(|ranks| train(args, common, &config, out, began, ranks))
+}
+
+fn train(
+    args: &Args,
+    common: &Common,
+    config: &Config,
+    out: &Path,
+    began: Instant,
+    ranks: &dyn Ranks,
+) -> Result<Answer> {
+    let variant = config.policy.variant;
+    let given = (!args.scenes.is_empty()).then(|| rooms::load_playable_for(&args.scenes, variant)).transpose()?;
     let device = common.device.open()?;
     let rooms =
-        given.map_or_else(|| TrainingRooms::built_in(&config), |arenas| Ok(TrainingRooms::given(arenas, &config)))?;
-    let run = Run::open(out, &config, &rooms)?;
-    let mut learner = device.engine.learner(&config, &rooms, run.beginning()).in_file(out)?;
+        given.map_or_else(|| TrainingRooms::built_in(config), |arenas| Ok(TrainingRooms::given(arenas, config)))?;
+    let run = Run::open(out, config, &rooms, ranks)?;
+    let mut learner = device.engine.learner(config, &rooms, run.beginning(), ranks).in_file(out)?;
     let first = learner.counters();
     match first.steps {
+        _ if !ranks.leads() => {}
         0 => eprintln!("training on {} rooms into {}", rooms.count(), out.display()),
         steps if steps < config.steps => eprintln!("resuming {} from step {steps}", out.display()),
         steps => eprintln!("{} has {steps} steps already; raise --steps to go on", out.display()),
@@ -87,17 +103,17 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
         }
     })?;
     let time_left = || args.minutes.map(|limit| limit.saturating_sub(began.elapsed()));
-    let held_out = EpisodeSet::sample(rooms::load_playable(&[])?, config.log.validation_episodes, 0);
+    let held_out = EpisodeSet::sample(rooms::load_playable_for(&[], variant)?, config.log.validation_episodes, 0);
     let validate = |checkpoint: &Checkpoint| {
         let contestant = device.engine.contestant(checkpoint, &held_out.scenes, Channel::of(&config.policy))?;
         let records = play(&held_out, contestant.as_ref(), config.rollout.coordination, 0, &|_| Ok(()))?;
         let [success, md_spl, ..] =
             Scores::new(&records, 0).intervals.map(|interval| interval.map_or(0.0, |at| at.mean));
-        Ok(Report::from([("validation/success", success), ("validation/md_spl", md_spl)]))
+        Ok(Report::from([("validation/success".into(), success), ("validation/md_spl".into(), md_spl)]))
     };
-    let mut bar = TrainingBar::new(first, &config);
+    let mut bar = ranks.leads().then(|| TrainingBar::new(first, config));
     let last = run.train(learner.as_mut(), validate, |progress| {
-        bar.show(&progress, time_left());
+        bar.iter_mut().for_each(|bar| bar.show(&progress, time_left()));
         let stops = INTERRUPTED.load(Ordering::Relaxed) || time_left() == Some(Duration::ZERO);
         if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
@@ -120,6 +136,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
         "total_seconds": last.seconds,
         "episodes": last.episodes,
         "device": device.kind,
+        "ranks": ranks.count(),
         "interrupted": interrupted,
     });
     Ok(Answer { exit_code: ExitCode::from(if interrupted { INTERRUPTED_EXIT } else { 0 }), ..Answer::new(text, json) })

@@ -31,8 +31,8 @@ pub trait OnCpu<const N: usize> {
 #[derive(Clone, Copy)]
 pub struct Matrix<'a> {
     tensor: &'a FlexTensor,
-    values: &'a [f32],
-    cols: usize,
+    pub(crate) values: &'a [f32],
+    pub(crate) cols: usize,
 }
 
 impl<'a> Matrix<'a> {
@@ -41,7 +41,7 @@ impl<'a> Matrix<'a> {
         Self { tensor, values, cols: rows_and_cols(tensor.layout().shape())[1] }
     }
 
-    fn rows(self) -> ChunksExact<'a, f32> {
+    pub(crate) fn rows(self) -> ChunksExact<'a, f32> {
         self.values.chunks_exact(self.cols)
     }
 }
