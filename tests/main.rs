@@ -18,6 +18,7 @@ mod replays;
 mod resuming;
 mod stored;
 mod submissions;
+mod sweeps;
 mod training;
 mod variants;
 mod viewer;

@@ -73,6 +73,26 @@ pub fn aligned_table(rows: &[Vec<String>], is_left: impl Fn(usize) -> bool) -> S
     rows.iter().map(line).collect()
 }
 
+/// The first row holds the titles. Cells stay text.
+pub fn markdown_table(rows: &[Vec<String>], is_left: impl Fn(usize) -> bool) -> String {
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut lines: Vec<_> = rows.iter().map(|row| line(row.iter().map(|cell| markdown_text(cell)).collect())).collect();
+    if let Some(titles) = rows.first() {
+        let rule = |column| if is_left(column) { "---" } else { "---:" }.to_owned();
+        lines.insert(1, line((0..titles.len()).map(rule).collect()));
+    }
+    lines.concat()
+}
+
+fn markdown_text(text: &str) -> String {
+    let mut escaped = String::new();
+    for letter in plain(text).chars() {
+        escaped.extend("\\`*_[]<>|&~$".contains(letter).then_some('\\'));
+        escaped.push(letter);
+    }
+    escaped
+}
+
 /// Text from a file or an agent, without what a terminal would obey.
 pub fn plain(text: &str) -> String {
     text.replace(char::is_control, " ")

@@ -1,5 +1,7 @@
 //! Reading users' files and writing ours safely. Every error names the file and the cause.
 
+mod builtin;
+
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -7,18 +9,32 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 
+pub use crate::builtin::{Builtin, Shelf, beside};
+
 /// The largest file that is read whole.
 pub const MAX_FILE_BYTES: u64 = 512 << 20;
+/// The largest config, sweep or list.
+pub const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    match builtin::find(path, |builtin| &builtin.checkpoints) {
+        Some(found) => Ok(found?.to_vec()),
+        None => read_bytes_up_to(path, MAX_FILE_BYTES),
+    }
+}
+
+/// `limit` is a whole number of MiB, in bytes.
+pub fn read_bytes_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || -> Result<Vec<u8>> {
         let file = File::open(path)?;
-        let too_large = || format!("larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
-        ensure!(file.metadata()?.len() <= MAX_FILE_BYTES, too_large());
-        // A pipe has no length, so the limit also applies while reading.
+        let too_large = || format!("larger than the limit of {} MiB", limit >> 20);
+        let length = file.metadata()?.len();
+        ensure!(length <= limit, too_large());
         let mut bytes = Vec::new();
-        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, too_large());
+        bytes.try_reserve_exact(length as usize).context("too large for the memory that is left")?;
+        // A pipe has no length, so the limit also applies while reading.
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= limit, too_large());
         Ok(bytes)
     };
     read().in_file(path)
@@ -26,10 +42,25 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 
 /// Reads UTF-8, or whatever a byte order mark announces.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = read_bytes(path)?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, "{}: not UTF-8 text", path.display());
-    Ok(text.into_owned())
+    read_text_up_to(path, MAX_FILE_BYTES)
+}
+
+pub fn read_settings(path: &Path) -> Result<String> {
+    read_text_up_to(path, MAX_SETTINGS_BYTES)
+}
+
+pub fn read_text_up_to(path: &Path, limit: u64) -> Result<String> {
+    let bytes = match builtin::find(path, |builtin| &builtin.configs) {
+        Some(found) => found?.to_vec(),
+        None => read_bytes_up_to(path, limit)?,
+    };
+    let text = match encoding_rs::Encoding::for_bom(&bytes) {
+        Some((encoding, mark)) => {
+            encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]).map(Into::into)
+        }
+        None => String::from_utf8(bytes).ok(),
+    };
+    text.with_context(|| format!("{}: not UTF-8 text", path.display()))
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

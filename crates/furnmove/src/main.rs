@@ -7,6 +7,8 @@ mod planner;
 mod progress;
 mod ranks;
 mod rooms;
+mod runs;
+mod shipped;
 mod studio;
 
 use std::num::NonZeroUsize;
@@ -16,7 +18,9 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use furnmove_console::{Answer, finish};
 
-use crate::commands::{agent, animate, bench, eval, pddl, render, replay, report, scene, submit, train, verify, view};
+use crate::commands::{
+    agent, animate, bench, eval, pddl, render, replay, report, scene, submit, sweep, train, verify, view,
+};
 use crate::device::DeviceChoice;
 
 // Tensors are large and short-lived. The system allocator hands their pages back and faults them in again.
@@ -27,6 +31,8 @@ const EXAMPLES: &str = "\
 Examples:
   furnmove train --minutes 20 --out runs/first
   furnmove eval --checkpoint runs/first/checkpoint.safetensors
+  furnmove eval --checkpoint builtin:vision-sync
+  furnmove sweep heads.toml --out runs/heads
   furnmove view runs
   furnmove scene import ithor/ --out rooms
   furnmove eval --policy coordinated-random --scenes rooms --json
@@ -71,6 +77,7 @@ impl Common {
 enum Command {
     Train(train::Args),
     Eval(eval::Args),
+    Sweep(sweep::Args),
     Submit(submit::Args),
     Verify(verify::Args),
     View(view::Args),
@@ -92,6 +99,7 @@ fn run(Cli { command, common }: &Cli) -> Result<Answer> {
     match command {
         Command::Train(args) => train::run(args, common),
         Command::Eval(args) => eval::run(args, common),
+        Command::Sweep(args) => sweep::run(args, common),
         Command::Submit(args) => submit::run(args, common),
         Command::Verify(args) => verify::run(args),
         Command::View(args) => view::run(args, common),
@@ -112,6 +120,7 @@ fn main() -> ExitCode {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
+    shipped::register();
     let cli = Cli::parse();
     finish(run(&cli), cli.common.json)
 }

@@ -8,6 +8,7 @@ pub mod replay;
 pub mod report;
 pub mod scene;
 pub mod submit;
+pub mod sweep;
 pub mod train;
 pub mod verify;
 pub mod view;

@@ -1,0 +1,92 @@
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+const MAX_POINTS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    pub steps: f64,
+    pub seconds: f64,
+    pub value: f64,
+}
+
+/// A run's `metrics.jsonl`, by metric.
+#[derive(Debug, Default)]
+pub struct Log(pub BTreeMap<String, Vec<Point>>);
+
+impl Log {
+    /// Passes over lines that are not whole, as the last one of a run in progress may be.
+    pub fn parse(text: &str) -> Self {
+        let mut log = Self::default();
+        for fields in text.lines().filter_map(|line| serde_json::from_str::<Map<String, Value>>(line).ok()) {
+            let [Some(steps), Some(seconds)] = ["steps", "seconds"].map(|key| fields.get(key)?.as_f64()) else {
+                continue;
+            };
+            for (name, value) in fields.into_iter().filter(|(name, _)| name.contains('/')) {
+                if let Some(value) = value.as_f64() {
+                    log.0.entry(name).or_default().push(Point { steps, seconds, value });
+                }
+            }
+        }
+        log
+    }
+}
+
+/// Several seeds' curves as one. Each entry is `[x, mean, lowest, highest]`.
+#[derive(Debug, PartialEq)]
+pub struct Band(pub Vec<[f64; 4]>);
+
+impl Band {
+    /// Covers the stretch that all seeds cover, so that every point is a mean of the same seeds.
+    pub fn of(curves: Vec<Vec<[f64; 2]>>) -> Option<Self> {
+        let curves: Vec<_> = curves.into_iter().filter(|curve| !curve.is_empty()).map(thinned).collect();
+        let first = curves.iter().map(|curve| curve[0][0]).reduce(f64::max)?;
+        let last = curves.iter().map(|curve| curve[curve.len() - 1][0]).reduce(f64::min)?;
+        // Seeds that logged once did so at slightly different places.
+        let first = first.min(last);
+        let inside = curves[0].iter().map(|[x, _]| *x).filter(|&x| first < x && x < last);
+        let places = [first].into_iter().chain(inside).chain((last > first).then_some(last));
+        let entry = |x| {
+            let values = || curves.iter().map(|curve| value_at(curve, x));
+            let mean = values().sum::<f64>() / curves.len() as f64;
+            [x, mean, values().fold(mean, f64::min), values().fold(mean, f64::max)]
+        };
+        Some(Self(places.map(entry).collect()))
+    }
+}
+
+/// In order, and with neighbours averaged if there are many.
+fn thinned(mut curve: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
+    curve.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let mean =
+        |group: &[[f64; 2]]| [0, 1].map(|axis| group.iter().map(|it| it[axis]).sum::<f64>() / group.len() as f64);
+    curve.chunks(curve.len().div_ceil(MAX_POINTS)).map(mean).collect()
+}
+
+fn value_at(curve: &[[f64; 2]], x: f64) -> f64 {
+    match curve.split_at(curve.partition_point(|point| point[0] <= x)) {
+        ([.., [x0, y0]], [[x1, y1], ..]) => y0 + (y1 - y0) * (x - x0) / (x1 - x0),
+        ([.., [_, y]], []) | ([], [[_, y], ..]) => *y,
+        ([], []) => f64::NAN,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_half_written_line_and_absent_values_are_passed_over() {
+        let log = Log::parse("{\"steps\":1,\"seconds\":2,\"a/b\":3,\"a/c\":null}\r\n{\"steps\":2,\"sec");
+        assert_eq!(log.0, BTreeMap::from([("a/b".to_owned(), vec![Point { steps: 1.0, seconds: 2.0, value: 3.0 }])]));
+    }
+
+    #[test]
+    fn seeds_are_interpolated_over_the_stretch_that_they_share() {
+        let band = Band::of(vec![vec![[0.0, 0.0], [2.0, 2.0], [9.0, 9.0]], vec![], vec![[1.0, 3.0], [5.0, 7.0]]]);
+        assert_eq!(band, Some(Band(vec![[1.0, 2.0, 1.0, 3.0], [2.0, 3.0, 2.0, 4.0], [5.0, 6.0, 5.0, 7.0]])));
+        assert_eq!(Band::of(vec![vec![[1.0, 0.0]], vec![[1.1, 1.0]]]), Some(Band(vec![[1.0, 0.5, 0.0, 1.0]])));
+        assert_eq!(Band::of(vec![vec![]]), None);
+    }
+}
