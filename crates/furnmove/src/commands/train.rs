@@ -122,7 +122,7 @@ fn train(
 
     let (checkpoint, seconds) = (run.checkpoint_path().display().to_string(), last.seconds - first.seconds);
     let rate = if seconds > 0.0 { (last.steps - first.steps) as f64 / seconds } else { 0.0 };
-    let interrupted = INTERRUPTED.load(Ordering::Relaxed);
+    let interrupted = ranks.exchange(vec![INTERRUPTED.load(Ordering::Relaxed).into()])?.contains(&vec![1]);
     let text = format!(
         "steps       {} ({rate:.0} a second)\ntime        {seconds:.0} s\ncheckpoint  {checkpoint}",
         last.steps
