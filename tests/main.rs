@@ -16,6 +16,7 @@ mod ranks;
 mod real_rooms;
 mod replays;
 mod resuming;
+mod shards;
 mod stored;
 mod submissions;
 mod sweeps;

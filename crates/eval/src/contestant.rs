@@ -19,6 +19,11 @@ pub trait Contestant: Sync {
         BATCH_SIZE
     }
 
+    /// Whether its episodes hear each other's messages, so that none may be played alone.
+    fn mixes_episodes(&self) -> bool {
+        false
+    }
+
     /// Whether batches should run side by side on the CPU's threads.
     fn uses_threads(&self) -> bool {
         true

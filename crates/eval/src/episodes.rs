@@ -2,6 +2,7 @@ use furnmove_policy::Dice;
 use furnmove_scene::{Scene, Solid};
 use furnmove_sim::{Arena, Poses};
 use furnmove_task::random::{Purpose, stream};
+use furnmove_task::{Task, Variant};
 use rand::RngExt;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
@@ -48,6 +49,11 @@ impl EpisodeSet {
         Self::new(arenas.into_iter().map(|arena| arena.scene).collect(), episodes, redrawn.into_iter().sum())
     }
 
+    /// All episodes are of one variant.
+    pub fn variant(&self) -> Variant {
+        self.episodes.first().map(|episode| episode.start.variant()).unwrap_or_default()
+    }
+
     pub fn fingerprint(&self, scene: usize) -> &str {
         &self.fingerprints[scene]
     }
@@ -67,19 +73,33 @@ impl EpisodeSet {
     /// The SHA-256 of what the episodes are: each room's grids and boxes, and each start. Names, order and
     /// margins around the grids are left out, so saved starts hash as the sampled ones did.
     pub fn hash(&self) -> String {
+        let mut episodes = self.episode_hashes();
+        episodes.sort_unstable();
+        format!("{:x}", Sha256::digest(episodes.as_flattened()))
+    }
+
+    /// As [`Self::hash`], but of the episodes in their order and with their labels.
+    pub fn order_hash(&self) -> String {
+        let mut hash = Sha256::new_with_prefix(self.episode_hashes().as_flattened());
+        self.episodes.iter().for_each(|episode| hash.update(format!("{}\n", episode.label)));
+        format!("{:x}", hash.finalize())
+    }
+
+    fn episode_hashes(&self) -> Vec<[u8; 32]> {
         let rooms: Vec<_> = self.scenes.par_iter().map(hash_room).collect();
         let hash_episode = |episode: &Episode| {
-            let (mut hash, Poses { agents, tv, goal, .. }) =
+            let (mut hash, Poses { task, agents, tv, goal }) =
                 (Sha256::new_with_prefix(rooms[episode.scene]), episode.start);
             for pose in agents.into_iter().chain([tv, goal]) {
                 absorb(&mut hash, self.scenes[episode.scene].origin.position(pose.cell));
                 hash.update([pose.heading.index() as u8]);
             }
+            if task != Task::FurnMove {
+                hash.update(task.name());
+            }
             <[u8; 32]>::from(hash.finalize())
         };
-        let mut episodes: Vec<_> = self.episodes.iter().map(hash_episode).collect();
-        episodes.sort_unstable();
-        format!("{:x}", Sha256::digest(episodes.as_flattened()))
+        self.episodes.iter().map(hash_episode).collect()
     }
 }
 

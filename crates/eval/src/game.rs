@@ -1,10 +1,12 @@
 use anyhow::Result;
 use furnmove_policy::Dice;
 use furnmove_protocol::Fault;
-use furnmove_replay::room_for;
+use furnmove_replay::{is_success, room_for};
 use furnmove_scene::Occupancy;
-use furnmove_sim::{Trail, World};
-use furnmove_task::{Coordination, MAX_STEPS};
+use furnmove_sim::lift::can_lift;
+use furnmove_sim::{Poses, Trail, World};
+use furnmove_task::{Action, Coordination, MAX_STEPS, Task};
+use serde::{Deserialize, Serialize};
 
 use crate::{Decision, Episode, EpisodeSet, Match, Replay, Step, Thoughts};
 
@@ -20,7 +22,9 @@ pub struct Game {
     pub dice: Dice,
     /// Whether the steps keep their thoughts.
     pub is_watched: bool,
-    index: usize,
+    /// Whether its record has been taken. If it plays on, that is only for another episode to hear.
+    pub(crate) is_scored: bool,
+    pub(crate) index: usize,
     steps: Vec<Step>,
     /// The invalid mass and the TVD of each step's joint policy.
     measures: Vec<[f64; 2]>,
@@ -28,19 +32,43 @@ pub struct Game {
 }
 
 /// An episode's totals.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub scene: usize,
     pub success: bool,
     pub steps: u16,
     /// In cells.
-    pub initial_distance: u16,
-    pub final_distance: u16,
-    /// Over all steps and both agents.
+    pub initial_distance: f64,
+    pub final_distance: f64,
+    /// Over all steps and all agents.
     pub reward: f64,
     /// Means over the steps; `None` if the joint policy is not known, or the start was already a success.
     pub invalid_mass: Option<f64>,
     pub tvd: Option<f64>,
+    /// In FurnLift.
+    pub pickups: Option<Pickups>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pickups {
+    /// Added up over the agents.
+    pub failed: u16,
+    /// Steps at which the TV could have been lifted, but was not.
+    pub missed: u16,
+}
+
+impl Pickups {
+    fn count(room: &Occupancy, start: Poses, steps: &[Step]) -> Self {
+        let (mut pickups, mut before) = (Self::default(), start);
+        for Step { actions, outcome, after, .. } in steps {
+            if !(outcome.handled_tv && outcome.succeeded[0]) {
+                pickups.failed += actions.iter().filter(|&&action| action == Action::Pickup).count() as u16;
+                pickups.missed += u16::from(can_lift(room, &before));
+            }
+            before = *after;
+        }
+        pickups
+    }
 }
 
 /// An episode in full, as far as it has come.
@@ -66,11 +94,16 @@ impl Game {
             shared_seed,
             dice: Dice::new(shared_seed, 0),
             is_watched,
+            is_scored: false,
             index,
             steps: Vec::new(),
             measures: Vec::new(),
             fault: None,
         }
+    }
+
+    pub(crate) fn unscored(self) -> Self {
+        Self { is_scored: true, ..self }
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -111,17 +144,18 @@ impl Game {
 impl<'p> Played<'p> {
     pub(crate) fn new(set: &'p EpisodeSet, index: usize, steps: &'p [Step], fault: Option<&'p Fault>) -> Self {
         let episode = &set.episodes[index];
-        let end = steps.last().map_or(episode.start, |step| step.after);
+        let (start, scene) = (episode.start, &set.scenes[episode.scene]);
         let record = Record {
             scene: episode.scene,
-            success: end.has_arrived(),
+            success: is_success(&start, steps),
             // Or giving up early would improve the mean length.
             steps: if fault.is_some() { MAX_STEPS } else { steps.len() as u16 },
-            initial_distance: episode.start.distance(),
-            final_distance: end.distance(),
+            initial_distance: start.remaining_cells(),
+            final_distance: steps.last().map_or(start, |step| step.after).remaining_cells(),
             reward: steps.iter().flat_map(|step| step.outcome.exact_rewards()).sum(),
             invalid_mass: None,
             tvd: None,
+            pickups: (start.task == Task::FurnLift).then(|| Pickups::count(&room_for(scene, &start), start, steps)),
         };
         Self { index, episode, steps, fault, record }
     }

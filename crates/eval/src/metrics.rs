@@ -25,19 +25,20 @@ pub const METRICS: [Metric; 7] = [
         of: |record| Some(md_spl(record.success, record.initial_distance, record.steps)),
     },
     Metric { key: "episode_length", title: "length", of: |record| Some(f64::from(record.steps)) },
-    Metric {
-        key: "final_distance",
-        title: "final distance",
-        of: |record| Some(CELL_METRES * f64::from(record.final_distance)),
-    },
+    Metric { key: "final_distance", title: "final distance", of: |record| Some(CELL_METRES * record.final_distance) },
     Metric { key: "invalid_prob_mass", title: "invalid mass", of: |record| record.invalid_mass },
     Metric { key: "tvd", title: "TVD", of: |record| record.tvd },
     Metric { key: "reward", title: "reward", of: |record| Some(record.reward) },
 ];
 
+const LIFT_METRICS: [Metric; 2] = [
+    Metric { key: "failed_pickups", title: "failed pickups", of: |record| Some(record.pickups?.failed.into()) },
+    Metric { key: "missed_pickups", title: "missed pickups", of: |record| Some(record.pickups?.missed.into()) },
+];
+
 /// Success, weighted by how near the episode's length came to the Manhattan distance.
-pub fn md_spl(success: bool, initial_distance: u16, steps: u16) -> f64 {
-    f64::from(success) * (f64::from(initial_distance) + 1e-4) / (f64::from(initial_distance.max(steps)) + 1e-4)
+pub fn md_spl(success: bool, initial_distance: f64, steps: u16) -> f64 {
+    f64::from(success) * (initial_distance + 1e-4) / (initial_distance.max(steps.into()) + 1e-4)
 }
 
 /// A mean with its 95% intervals.
@@ -56,11 +57,23 @@ pub struct Scores {
     pub episodes: usize,
     /// In the order of [`METRICS`]. `None` where no episode has a value.
     pub intervals: [Option<Interval>; METRICS.len()],
+    /// For FurnLift, in the order of its further metrics.
+    lifting: Option<[Option<Interval>; LIFT_METRICS.len()]>,
 }
 
 impl Scores {
     pub fn new(records: &[Record], seed: u64) -> Self {
-        Self { episodes: records.len(), intervals: METRICS.map(|metric| interval(metric, records, seed)) }
+        let of = |metric| interval(metric, records, seed);
+        let lifting = records.iter().any(|record| record.pickups.is_some()).then(|| LIFT_METRICS.map(of));
+        Self { episodes: records.len(), intervals: METRICS.map(of), lifting }
+    }
+
+    /// Every metric of the task.
+    pub fn metrics(&self) -> impl Iterator<Item = (Metric, Option<Interval>)> {
+        METRICS
+            .into_iter()
+            .chain(LIFT_METRICS)
+            .zip(self.intervals.into_iter().chain(self.lifting.into_iter().flatten()))
     }
 
     /// By the scene's place in the episode set.
@@ -73,7 +86,7 @@ impl Scores {
     /// The fields of a result, or of one of its scenes.
     pub fn to_json(&self) -> Map<String, Value> {
         let mut fields = Map::from_iter([("episodes".to_owned(), json!(self.episodes))]);
-        for (Metric { key, .. }, interval) in METRICS.into_iter().zip(self.intervals) {
+        for (Metric { key, .. }, interval) in self.metrics() {
             fields.insert(key.to_owned(), json!(interval.map(|interval| interval.mean)));
             fields.insert(format!("{key}_ci95"), json!(interval.map(|interval| interval.half_width)));
             fields.insert(format!("{key}_room_ci95"), json!(interval.and_then(|interval| interval.over_rooms)));
@@ -120,11 +133,12 @@ mod tests {
             scene,
             success,
             steps: 20,
-            initial_distance: 10,
-            final_distance: 4,
+            initial_distance: 10.0,
+            final_distance: 4.0,
             reward: 0.0,
             invalid_mass: None,
             tvd: None,
+            pickups: None,
         }
     }
 

@@ -62,6 +62,10 @@ impl<P: Platform> Contestant for Network<P> {
         if P::USES_THREADS { BATCH_SIZE } else { self.senses.largest_batch(self.variant.agents) }
     }
 
+    fn mixes_episodes(&self) -> bool {
+        self.channel == Channel::Shuffled
+    }
+
     fn uses_threads(&self) -> bool {
         P::USES_THREADS
     }

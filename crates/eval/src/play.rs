@@ -1,8 +1,10 @@
-use anyhow::Result;
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
 use furnmove_task::Coordination;
 use rayon::prelude::*;
 
-use crate::{Contestant, EpisodeSet, Game, Played, Record};
+use crate::{Contestant, EpisodeSet, Game, Played, Record, Shard};
 
 /// Who plays what, and how.
 #[derive(Clone, Copy)]
@@ -21,33 +23,53 @@ impl Match<'_> {
     /// Plays every episode with sampled actions, and returns the records in the set's order.
     /// `on_episode` sees each as it ends, in any order.
     pub fn play(&self, on_episode: OnEpisode) -> Result<Vec<Record>> {
-        let per_task = if self.contestant.uses_threads() { 1 } else { usize::MAX };
-        let batches = (0..self.set.episodes.len()).into_par_iter().chunks(self.contestant.batch_size());
-        let batches = batches.with_min_len(per_task).with_max_len(per_task);
-        Ok(batches.map(|batch| self.play_batch(&batch, on_episode)).collect::<Result<Vec<_>>>()?.concat())
+        self.play_shard(Shard::WHOLE, on_episode)
     }
 
-    fn play_batch(&self, batch: &[usize], on_episode: OnEpisode) -> Result<Vec<Record>> {
-        let mut games: Vec<_> = batch.iter().map(|&index| Game::new(self, index)).collect();
+    /// As [`Self::play`], for the shard's episodes only. Each goes exactly as it does in the whole.
+    pub fn play_shard(&self, shard: Shard, on_episode: OnEpisode) -> Result<Vec<Record>> {
+        let per_task = if self.contestant.uses_threads() { 1 } else { usize::MAX };
+        let batches: Vec<_> = shard.batches(self.set.episodes.len(), self.contestant.batch_size()).collect();
+        let batches = batches.into_par_iter().with_min_len(per_task).with_max_len(per_task);
+        Ok(batches.map(|batch| self.play_batch(batch, on_episode)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn play_batch(&self, batch: Range<usize>, on_episode: OnEpisode) -> Result<Vec<Record>> {
+        // Where episodes hear each other, the last one left hears a stand-in: another episode, played again unscored.
+        let fewest = if self.contestant.mixes_episodes() { 2 } else { 1 };
+        let stand_in = |index| Game::new(self, index).unscored();
+        let mut games: Vec<_> = batch.clone().map(|index| Game::new(self, index)).collect();
+        if games.len() < fewest {
+            ensure!(batch.start > 0, "one episode has no other whose messages it could hear");
+            games.push(stand_in(batch.start - 1));
+        }
         let mut team = self.contestant.team(games.len());
         let mut records = Vec::new();
         loop {
-            let running: Vec<_> = (0..games.len()).filter(|&game| !games[game].is_over()).collect();
-            let ended_before = records.len();
-            for game in games.extract_if(.., |game| game.is_over()) {
-                let played = game.played(self.set);
-                records.push((played.index, played.record));
-                on_episode(played)?;
+            for game in games.iter_mut().filter(|game| game.is_over()) {
+                if !std::mem::replace(&mut game.is_scored, true) {
+                    let played = game.played(self.set);
+                    records.push((played.index, played.record));
+                    on_episode(played)?;
+                }
             }
-            if games.is_empty() {
+            if records.len() == batch.len() {
                 records.sort_by_key(|&(index, _)| index);
                 return Ok(records.into_iter().map(|(_, record)| record).collect());
             }
-            if records.len() > ended_before {
-                team.keep(&running);
+            let (mut kept, scored): (Vec<_>, Vec<_>) = (0..games.len()).partition(|&game| !games[game].is_scored);
+            kept.extend(scored.into_iter().take(fewest.saturating_sub(kept.len())));
+            if kept.len() < games.len() {
+                kept.sort_unstable();
+                team.keep(&kept);
+                let mut places = 0..;
+                games.retain(|_| places.next().is_some_and(|place| kept.binary_search(&place).is_ok()));
             }
+            games.iter_mut().filter(|game| game.is_over()).for_each(|game| *game = stand_in(game.index));
+
             let decisions = team.decide(&mut games)?;
-            games.iter_mut().zip(decisions).try_for_each(|(game, decision)| game.advance(decision))?;
+            let mut moves = games.iter_mut().zip(decisions).filter(|(game, _)| !game.is_over());
+            moves.try_for_each(|(game, decision)| game.advance(decision))?;
         }
     }
 }

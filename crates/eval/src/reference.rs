@@ -3,18 +3,19 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use furnmove_files::{InFile, read_json};
 use furnmove_protocol::Fault;
+use furnmove_replay::{to_joint_action, to_start};
 use furnmove_scene::{Origin, Pose, Scene};
 use furnmove_sim::Poses;
-use furnmove_task::{AGENTS, Action, CELL_METRES, Heading, JointAction};
+use furnmove_task::{CELL_METRES, Heading, JointAction, PerAgent, Task, Variant};
 use indexmap::IndexMap;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Episode, EpisodeSet, Played, Step, md_spl};
+use crate::{Episode, EpisodeSet, Pickups, Played, Step, md_spl};
 
 /// The reference's scene names end in this.
 const SCENE_SUFFIX: &str = "_physics";
@@ -57,6 +58,9 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Listing<T> {
 
 #[derive(Serialize, Deserialize)]
 struct Start {
+    /// Our addition, for FurnLift.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    task: Option<Task>,
     agent_locations: Vec<Location>,
     lifted_object_location: Location,
     to_object_location: Location,
@@ -106,6 +110,7 @@ impl Location {
 impl Start {
     fn new(origin: Origin, poses: &Poses) -> Self {
         Self {
+            task: Some(poses.task).filter(|&task| task != Task::FurnMove),
             agent_locations: poses.agents.iter().map(|&agent| Location::of_agent(origin, agent)).collect(),
             lifted_object_location: Location::new(origin, poses.tv, TV_Y),
             to_object_location: Location::new(origin, poses.goal, 0.0),
@@ -113,19 +118,13 @@ impl Start {
     }
 
     fn poses(&self, scene: &Scene) -> Result<Poses> {
-        let [first, second] = &self.agent_locations[..] else {
-            bail!("agent_locations: expected {AGENTS} agents, found {}", self.agent_locations.len())
-        };
-        Ok(Poses {
-            task: Default::default(),
-            agents: [
-                first.pose(scene).context("agent_locations[0]")?,
-                second.pose(scene).context("agent_locations[1]")?,
-            ]
-            .into(),
-            tv: self.lifted_object_location.pose(scene).context("lifted_object_location")?,
-            goal: self.to_object_location.pose(scene).context("to_object_location")?,
-        })
+        let variant = Variant { task: self.task.unwrap_or_default(), agents: self.agent_locations.len() };
+        variant.check().map_err(|cause| anyhow!("agent_locations: {cause}"))?;
+        let agent =
+            |(agent, at): (usize, &Location)| at.pose(scene).with_context(|| format!("agent_locations[{agent}]"));
+        let agents = self.agent_locations.iter().enumerate().map(agent).collect::<Result<Vec<_>>>()?;
+        let tv = self.lifted_object_location.pose(scene).context("lifted_object_location")?;
+        to_start(variant, &agents, tv, self.to_object_location.pose(scene).context("to_object_location")?)
     }
 }
 
@@ -135,7 +134,7 @@ pub fn read_starts(path: &Path, scenes: &[Scene]) -> Result<EpisodeSet> {
 }
 
 fn to_episodes(file: StartsFile, scenes: &[Scene]) -> Result<EpisodeSet> {
-    let (mut used, mut episodes) = (Vec::<Scene>::new(), Vec::new());
+    let (mut used, mut episodes) = (Vec::<Scene>::new(), Vec::<Episode>::new());
     for (name, Listing(starts)) in file.0 {
         let named = |name: &str| scenes.iter().find(|scene| scene.name == name);
         let scene = named(&name).or_else(|| named(name.strip_suffix(SCENE_SUFFIX)?));
@@ -149,6 +148,8 @@ fn to_episodes(file: StartsFile, scenes: &[Scene]) -> Result<EpisodeSet> {
                 && label.chars().all(|symbol| symbol.is_alphanumeric() || "-_".contains(symbol));
             ensure!(is_plain, "{name}: the episode's name {label:?} should be 1 to 64 letters, digits, '-' or '_'");
             let start = start.poses(&scene).with_context(|| format!("{name}.{label}"))?;
+            let (variant, first) = (start.variant(), episodes.first().map_or(start, |first| first.start).variant());
+            ensure!(variant == first, "{name}.{label}: a start of {variant}, but the first is one of {first}");
             episodes.push(Episode { scene: used.len(), label, start });
         }
         used.push(scene);
@@ -181,7 +182,7 @@ pub fn episode_file_name(set: &EpisodeSet, episode: &Episode) -> String {
 #[derive(Deserialize)]
 pub(crate) struct EpisodeFile {
     pub reached_target: bool,
-    agent_action_info: [ActionInfo; AGENTS],
+    agent_action_info: Vec<ActionInfo>,
     pub failure: Option<Fault>,
 }
 
@@ -191,19 +192,17 @@ struct ActionInfo {
 }
 
 impl EpisodeFile {
-    pub fn actions(&self) -> Result<Vec<JointAction>> {
-        let [first, second] = self.agent_action_info.each_ref().map(|info| &info.action_ind);
-        ensure!(first.len() == second.len(), "agent_action_info: the agents took different numbers of actions");
-        let action = |&index: &usize| {
-            Action::ALL.get(index).copied().with_context(|| format!("agent_action_info: {index} is not an action"))
-        };
-        first.iter().zip(second).map(|(first, second)| Ok([action(first)?, action(second)?].into())).collect()
+    pub fn actions(&self, variant: Variant) -> Result<Vec<JointAction>> {
+        let lists = || self.agent_action_info.iter().map(|info| &info.action_ind);
+        let steps = lists().next().map_or(0, Vec::len);
+        ensure!(lists().all(|list| list.len() == steps), "the agents took different numbers of actions");
+        (0..steps).map(|step| to_joint_action(variant, &lists().map(|list| list[step]).collect::<Vec<_>>())).collect()
     }
 }
 
 /// An episode's result.
 pub fn episode_json(set: &EpisodeSet, Played { episode, steps, record, fault, .. }: &Played) -> Value {
-    let scene = &set.scenes[episode.scene];
+    let (scene, variant) = (&set.scenes[episode.scene], episode.start.variant());
     let mut init = json!(Start::new(scene.origin, &episode.start));
     (init["scene"], init["replication"]) = (json!(reference_name(scene)), json!(episode.label));
 
@@ -211,7 +210,7 @@ pub fn episode_json(set: &EpisodeSet, Played { episode, steps, record, fault, ..
     let step_results: Vec<_> = steps
         .iter()
         .zip(befores)
-        .map(|(step, before)| [0, 1].map(|agent| step_json(scene.origin, &before, step, agent)))
+        .map(|(step, before)| PerAgent::from_fn(variant.agents, |agent| step_json(scene.origin, &before, step, agent)))
         .collect();
     let action_info = |agent: usize| {
         let list = |of: &dyn Fn(&Step) -> Value| steps.iter().map(of).collect::<Vec<_>>();
@@ -221,32 +220,37 @@ pub fn episode_json(set: &EpisodeSet, Played { episode, steps, record, fault, ..
             "action_success": list(&|step| json!(step.outcome.succeeded[agent])),
         })
     };
-    let pair_counts = |counted: fn(&&Step) -> bool| {
-        let mut counts = [[0_u32; Action::COUNT]; Action::COUNT];
-        steps.iter().filter(counted).for_each(|step| counts[step.actions[0].index()][step.actions[1].index()] += 1);
-        counts
+    // Nested once for each agent.
+    let action_counts = |counted: fn(&&Step) -> bool| {
+        let mut counts = vec![0_u32; variant.joint_actions()];
+        steps.iter().filter(counted).for_each(|step| counts[variant.joint_index(step.actions)] += 1);
+        let nest = |level: Vec<Value>, _| level.chunks(variant.actions().len()).map(Value::from).collect();
+        (1..variant.agents).fold(counts.into_iter().map(Value::from).collect(), nest)
     };
     let mut result = json!({
         "reached_target": record.success,
         "spl_manhattan": md_spl(record.success, record.initial_distance, record.steps),
-        "final_distance": CELL_METRES * f64::from(record.final_distance),
+        "final_distance": CELL_METRES * record.final_distance,
         "reward": record.reward,
         "invalid_prob_mass": record.invalid_mass,
         // The reference counts one step per agent, and twice the total variation distance.
-        "ep_length": AGENTS * usize::from(record.steps),
+        "ep_length": variant.agents * usize::from(record.steps),
         "dist_to_low_rank": record.tvd.map(|tvd| 2.0 * tvd),
-        "initial_manhattan_steps": record.initial_distance,
+        "initial_manhattan_steps": episode.start.distance(),
         "episode_init_data": init,
         "step_results": step_results,
-        "agent_action_info": [action_info(0), action_info(1)],
-        "action_taken_matrix": pair_counts(|_| true),
-        "action_taken_success_matrix": pair_counts(|step| step.outcome.succeeded == [true; AGENTS]),
-        // These hold the probabilities of the reference's two symbols, which our messages do not have.
-        "a0_talk_probs": [],
-        "a0_reply_probs": [],
-        "a1_talk_probs": [],
-        "a1_reply_probs": [],
+        "agent_action_info": PerAgent::from_fn(variant.agents, action_info),
+        "action_taken_matrix": action_counts(|_| true),
+        "action_taken_success_matrix": action_counts(|step| !step.outcome.succeeded.contains(&false)),
     });
+    // These hold the probabilities of the reference's two symbols, which our messages do not have.
+    for (agent, round) in (0..variant.agents).flat_map(|agent| [(agent, "talk"), (agent, "reply")]) {
+        result[format!("a{agent}_{round}_probs")] = json!([]);
+    }
+    if let Some(Pickups { failed, missed }) = record.pickups {
+        result["initial_manhattan_steps"] = json!(record.initial_distance);
+        (result["picked_but_not_pickupable"], result["pickupable_but_not_picked"]) = (json!(failed), json!(missed));
+    }
     if let Some(fault) = fault {
         result["failure"] = json!(fault);
     }

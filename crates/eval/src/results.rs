@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use furnmove_files::{InFile, parse_json, read_json, read_text};
 use furnmove_header::Header;
 use furnmove_protocol::Fault;
-use furnmove_replay::{EXTENSION, RulesBroken, reenact};
+use furnmove_replay::{EXTENSION, RulesBroken, is_success, reenact};
 use furnmove_scene::Scene;
-use furnmove_task::Coordination;
+use furnmove_task::{Coordination, Variant};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
@@ -41,6 +41,10 @@ pub struct Summary {
     pub privileged: bool,
     #[serde(default)]
     pub failed_episodes: usize,
+    #[serde(default)]
+    pub shuffled_messages: bool,
+    #[serde(skip)]
+    pub variant: Variant,
     /// The whole result.
     #[serde(skip)]
     pub json: Value,
@@ -62,8 +66,8 @@ impl Summary {
     }
 
     fn from_json(text: &str) -> Result<Self> {
-        Header::check(text, Self::FORMAT, Self::VERSION)?;
-        let mut summary = Self { json: parse_json(text)?, ..parse_json(text)? };
+        let variant = Header::read(text, Self::FORMAT, Self::VERSION)?;
+        let mut summary = Self { variant, json: parse_json(text)?, ..parse_json(text)? };
         for (field, value) in [("success", summary.success), ("md_spl", summary.md_spl)] {
             ensure!((0.0..=1.0).contains(&value), "{field}: {value} is not between 0 and 1");
         }
@@ -121,7 +125,11 @@ impl ResultFolder {
 
     /// A [`RulesBroken`] error says that an episode's file disagrees with the rules.
     pub fn recording(&self, scenes: &[Scene]) -> Result<Recording> {
-        if self.needs_scenes() { self.read_reference_files(scenes) } else { self.read_replays() }
+        let recording = if self.needs_scenes() { self.read_reference_files(scenes) } else { self.read_replays() }?;
+        let claimed = self.summary.variant;
+        let is_alike = recording.set.episodes.iter().all(|episode| episode.start.variant() == claimed);
+        ensure!(is_alike, RulesBroken(format!("the result is one of {claimed}, but not all of its episodes are")));
+        Ok(recording)
     }
 
     fn read_reference_files(&self, scenes: &[Scene]) -> Result<Recording> {
@@ -131,9 +139,9 @@ impl ResultFolder {
             let file: EpisodeFile = read_json(&path)?;
             let play = || {
                 let (scene, has_fault) = (&set.scenes[episode.scene], file.failure.is_some());
-                let steps = reenact(scene, episode.start, self.summary.coordination, &file.actions()?, has_fault)?;
-                let is_true =
-                    steps.last().map_or(episode.start, |step| step.after).has_arrived() == file.reached_target;
+                let actions = file.actions(set.variant()).context("agent_action_info")?;
+                let steps = reenact(scene, episode.start, self.summary.coordination, &actions, has_fault)?;
+                let is_true = is_success(&episode.start, &steps) == file.reached_target;
                 ensure!(is_true, RulesBroken("reached_target: the actions lead to the opposite".into()));
                 Ok(steps)
             };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{ValueEnum, value_parser};
 use furnmove_console::parse_seconds;
 use furnmove_eval::{BATCH_SIZE, Contestant, EpisodeSet, Floor, Outside};
@@ -13,23 +13,36 @@ use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_protocol::{DEFAULT_BIT_BUDGET, Launch, MAX_BIT_BUDGET, PROTOCOL_VERSION, Terms, kill_all_agents};
 use furnmove_submission::{CHECKPOINT_FILE, Entrant, Submission, Unpacked, sha256};
-use furnmove_task::{Coordination, Variant};
-use furnmove_train::{Config, checkpoint_file};
+use furnmove_task::Coordination;
+use furnmove_train::Config;
 use serde_json::{Value, json};
 
 use crate::device::DeviceChoice;
 use crate::planner::Planner;
+use crate::teacher::Teacher;
+use crate::variant::ensure_standard;
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(1 << 30);
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum PolicyChoice {
-    /// Each agent picks any of its 13 actions
+    /// Each agent picks any of its actions
     Random,
-    /// Any of the 16 coordinated pairs; privileged
+    /// Any coordinated joint action; privileged in furnmove
     CoordinatedRandom,
     /// Solves each episode as PDDL, from the map; privileged
     Planner,
+    /// Follows the shortest-path teacher of training; privileged
+    Teacher,
+}
+
+/// What becomes of the messages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hearing {
+    AsSent,
+    Muted,
+    /// Each episode hears another's.
+    Shuffled,
 }
 
 #[derive(Clone, Copy, clap::Args)]
@@ -69,7 +82,7 @@ pub struct Entry {
 #[derive(Clone, Copy)]
 pub struct Occasion<'o> {
     pub set: &'o EpisodeSet,
-    pub mute: bool,
+    pub hearing: Hearing,
     pub device: DeviceChoice,
     pub limits: Limits,
 }
@@ -111,27 +124,32 @@ impl Entry {
 impl Occasion<'_> {
     pub fn policy(self, choice: PolicyChoice) -> Result<Entry> {
         self.pass_over_device()?;
+        let variant = self.set.variant();
         Ok(match choice {
-            PolicyChoice::Random => Entry::new(Box::new(Floor::random(Variant::STANDARD)), "random"),
-            PolicyChoice::CoordinatedRandom => Entry::new(
-                Box::new(Floor::coordinated_random(Variant::STANDARD, Coordination::default())),
-                "coordinated-random",
-            ),
+            PolicyChoice::Random => Entry::new(Box::new(Floor::random(variant)), "random"),
+            PolicyChoice::CoordinatedRandom => {
+                Entry::new(Box::new(Floor::coordinated_random(variant, Coordination::default())), "coordinated-random")
+            }
             PolicyChoice::Planner => {
+                ensure_standard(variant, "--policy planner plays")?;
                 let planner = Planner::default();
                 Entry { planner: Some(planner.clone()), ..Entry::new(Box::new(planner), "planner") }
             }
+            PolicyChoice::Teacher => Entry::new(Box::new(Teacher { scenes: self.set.scenes.clone() }), "teacher"),
         })
     }
 
-    pub fn checkpoint(self, path: &Path) -> Result<Entry> {
-        let path = checkpoint_file(path);
-        let checkpoint = Checkpoint::load(&path)?;
-        let coordination = coordination_of(&checkpoint).in_file(&path)?;
+    pub fn checkpoint(self, path: &Path, checkpoint: &Checkpoint) -> Result<Entry> {
+        let coordination = coordination_of(checkpoint).in_file(path)?;
         let device = self.device.open()?;
-        let channel = if self.mute { Channel::Muted } else { Channel::of(&checkpoint.policy) };
-        let contestant = device.engine.contestant(&checkpoint, &self.set.scenes, channel).in_file(&path)?;
-        let entry = Entry::new(contestant, &path.display().to_string()).describing(&checkpoint, self.set);
+        let channel = match (self.hearing, Channel::of(&checkpoint.policy)) {
+            (Hearing::AsSent, channel) => channel,
+            (Hearing::Muted, _) => Channel::Muted,
+            (Hearing::Shuffled, Channel::Open) => Channel::Shuffled,
+            (Hearing::Shuffled, _) => bail!("{}: its agents send no messages that could be shuffled", path.display()),
+        };
+        let contestant = device.engine.contestant(checkpoint, &self.set.scenes, channel).in_file(path)?;
+        let entry = Entry::new(contestant, &path.display().to_string()).describing(checkpoint, self.set);
         Ok(Entry { coordination, bits_per_step: checkpoint.policy.bits_per_step(), device: device.kind, ..entry })
     }
 
@@ -184,10 +202,12 @@ impl Occasion<'_> {
     }
 
     fn outside(self, launch: Launch, coordination: Coordination, name: &str) -> Result<Entry> {
+        ensure_standard(self.set.variant(), "the agent protocol carries")?;
         self.pass_over_device()?;
         tidy_up_on_signal(launch.folder.clone())?;
         let Limits { bit_budget, timeout, batch } = self.limits;
-        let terms = Terms { bit_budget, timeout: timeout.min(LONGEST_TIMEOUT), muted: self.mute, coordination };
+        let muted = self.hearing == Hearing::Muted;
+        let terms = Terms { bit_budget, timeout: timeout.min(LONGEST_TIMEOUT), muted, coordination };
         let outside = Outside::new(launch, terms, batch.into(), &self.set.scenes)?;
         Ok(Entry {
             coordination,

@@ -10,6 +10,8 @@ mod rooms;
 mod runs;
 mod shipped;
 mod studio;
+mod teacher;
+mod variant;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;

@@ -8,13 +8,14 @@ use furnmove_eval::{Contestant, Decision, Game, Team, Thoughts};
 use furnmove_sim::Poses;
 use furnmove_task::{AGENTS, Action, JointAction, JointPolicy};
 use furnplan_pddl::Stop;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Clones share their record of searches.
 #[derive(Clone, Default)]
 pub struct Planner(Arc<Mutex<Vec<Search>>>);
 
-struct Search {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Search {
     seconds: f64,
     found_plan: bool,
 }
@@ -27,18 +28,23 @@ pub struct Planning {
     pub episodes_without_plan: usize,
 }
 
-impl Planner {
-    pub fn planning(&self) -> Planning {
-        let searches = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+impl Planning {
+    pub fn new(searches: &[Search]) -> Self {
         let mut seconds: Vec<_> = searches.iter().map(|search| search.seconds).collect();
         seconds.sort_by(f64::total_cmp);
         let at = |place: usize| seconds.get(place).copied().unwrap_or_default();
         let last = seconds.len().saturating_sub(1);
-        Planning {
+        Self {
             median_seconds: at(last / 2).midpoint(at(last.div_ceil(2))),
             longest_seconds: at(last),
             episodes_without_plan: searches.iter().filter(|search| !search.found_plan).count(),
         }
+    }
+}
+
+impl Planner {
+    pub fn searches(&self) -> Vec<Search> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Empty if there is none.

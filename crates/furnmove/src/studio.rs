@@ -15,6 +15,7 @@ use furnmove_view::{Casting, Director, Evaluated, Evaluation, Player, Studio};
 
 use crate::entry::coordination_of;
 use crate::planner::Planner;
+use crate::variant::ensure_standard;
 
 static SHIPPED: &[u8] = include_bytes!("../../../checkpoints/vision-sync.safetensors");
 
@@ -35,6 +36,7 @@ impl CpuStudio {
 fn enter(player: &Player, set: &EpisodeSet) -> Result<(Box<dyn Contestant>, Coordination, String)> {
     let usual = Coordination::default();
     let network = |checkpoint: Checkpoint, name: String| {
+        ensure_standard(checkpoint.policy.variant, "the viewer shows")?;
         let contestant =
             furnmove_engine::cpu().contestant(&checkpoint, &set.scenes, Channel::of(&checkpoint.policy))?;
         anyhow::Ok((contestant, coordination_of(&checkpoint)?, name))
@@ -80,6 +82,7 @@ impl Studio for CpuStudio {
 
     fn evaluation(&self, folder: &Path) -> Result<Evaluation> {
         let result = ResultFolder::open(folder)?;
+        ensure_standard(result.summary.variant, "the viewer shows")?;
         let mut scenes = Vec::new();
         if result.needs_scenes() {
             scenes.extend(self.scenes().into_iter().cloned());

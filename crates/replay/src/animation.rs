@@ -8,7 +8,7 @@ use furnmove_scene::Color;
 use gif::{DisposalMethod, Encoder, Frame, Repeat};
 
 use crate::Replay;
-use crate::storyboard::{INKS, SIZE, Storyboard};
+use crate::storyboard::Storyboard;
 
 /// In hundredths of a second.
 const FIRST_DELAY: u16 = 70;
@@ -23,7 +23,7 @@ const SAMPLED_FRAMES: usize = 12;
 pub fn animate(replay: &Replay) -> Result<Vec<u8>> {
     let (storyboard, last) = (Storyboard::new(replay), replay.steps.len());
     let mut palette = Palette::new(&storyboard, last);
-    let (width, height) = (SIZE.width as u16, SIZE.height as u16);
+    let (width, height) = (storyboard.size().width as u16, storyboard.size().height as u16);
     let mut encoder = Encoder::new(Vec::new(), width, height, palette.colors.as_flattened())?;
     encoder.set_repeat(Repeat::Infinite)?;
 
@@ -67,8 +67,9 @@ impl Palette {
         // By the root of its area, so that a wall does not take the shades that a small lamp needs.
         let weighted =
             counts.iter().flat_map(|(&[red, green, blue], count)| [red, green, blue, 255].repeat(count.isqrt()));
-        let learned = NeuQuant::new(1, usize::from(UNCHANGED) - INKS.len(), &weighted.collect::<Vec<_>>().repeat(3));
-        Self { colors: [&INKS[..], learned.color_map_rgb().as_chunks().0].concat(), nearest: HashMap::new() }
+        let inks = storyboard.inks();
+        let learned = NeuQuant::new(1, usize::from(UNCHANGED) - inks.len(), &weighted.collect::<Vec<_>>().repeat(3));
+        Self { colors: [&inks[..], learned.color_map_rgb().as_chunks().0].concat(), nearest: HashMap::new() }
     }
 
     fn indices(&mut self, pixels: &[Color]) -> Vec<u8> {

@@ -72,7 +72,7 @@ pub fn to_joint_action(variant: Variant, indices: &[usize]) -> Result<JointActio
 
 /// Fails unless the poses are those of this variant.
 pub fn to_start(variant: Variant, agents: &[Pose], tv: Pose, goal: Pose) -> Result<Poses> {
-    ensure!(agents.len() == variant.agents, "expected {} agents, found {}", variant.agents, agents.len());
+    ensure!(agents.len() == variant.agents, "{} poses for {} agents", agents.len(), variant.agents);
     let task = variant.task;
     ensure!(
         task == Task::FurnMove || tv == goal,

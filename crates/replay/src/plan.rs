@@ -5,11 +5,11 @@ use embedded_graphics::primitives::{Circle, Line, PrimitiveStyle, Rectangle, Tri
 use furnmove_scene::props::Prop;
 use furnmove_scene::{Color, Footprint, Origin, Pose, Scene};
 use furnmove_sim::Poses;
-use furnmove_task::AGENTS;
+use furnmove_task::MAX_AGENTS;
 
 use crate::picture::{Picture, blend, ink};
 
-pub(crate) const AGENT_COLORS: [Color; AGENTS] = [[56, 140, 255], [240, 90, 140]];
+pub(crate) const AGENT_COLORS: [Color; MAX_AGENTS] = [[56, 140, 255], [240, 90, 140], [24, 178, 160]];
 pub(crate) const TV_TRAIL: Color = [60, 64, 76];
 pub(crate) const WALL: Color = [38, 42, 52];
 pub(crate) const FLOOR: Color = [236, 233, 226];
@@ -57,7 +57,7 @@ impl Plan {
         let mut picture = self.room.clone();
         self.prop(&mut picture, Prop::Goal, now.goal);
         self.trail(&mut picture, poses.iter().map(|poses| poses.tv), TV_TRAIL);
-        for (agent, color) in AGENT_COLORS.into_iter().enumerate() {
+        for (agent, color) in AGENT_COLORS.into_iter().enumerate().take(now.agents.len()) {
             self.trail(&mut picture, poses.iter().map(|poses| poses.agents[agent]), color);
         }
         self.prop(&mut picture, Prop::Tv, now.tv);
@@ -125,7 +125,7 @@ impl Plan {
 /// The part of the scene to show.
 fn view(scene: &Scene, poses: &[Poses]) -> Footprint {
     let around = |cell, side| Footprint::around(scene.origin.position(cell), [side; 2]);
-    let visited = poses.iter().flat_map(|poses| [poses.agents[0], poses.agents[1], poses.tv, poses.goal]);
+    let visited = poses.iter().flat_map(|poses| poses.agents.into_iter().chain([poses.tv, poses.goal]));
     let episode = visited.map(|pose| around(pose.cell, 0.8)).fold(around(poses[0].tv.cell, 0.8), Footprint::union);
     let furniture = scene.solids.iter().filter(|solid| !matches!(solid.kind.as_str(), "Wall" | "Floor" | "Ceiling"));
     let free = scene.occupancy.agent_free.cells().map(|cell| around(cell, 0.5));

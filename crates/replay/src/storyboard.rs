@@ -1,4 +1,4 @@
-//! One moment of an episode as a picture: the plan between both agents' views, and what they say and do.
+//! One moment of an episode as a picture: the plan among the agents' views, and what they say and do.
 
 use embedded_graphics::mono_font::iso_8859_1::{FONT_7X13, FONT_7X13_BOLD};
 use embedded_graphics::mono_font::{MonoFont, MonoTextStyle};
@@ -11,7 +11,7 @@ use furnmove_scene::Color;
 use furnmove_scene::props::GOAL_YELLOW;
 use furnmove_sim::Poses;
 use furnmove_task::camera::SIDE;
-use furnmove_task::{AGENTS, Action, CELL_METRES};
+use furnmove_task::{Action, CELL_METRES, MAX_AGENTS, Task};
 use image::RgbImage;
 
 use crate::Replay;
@@ -27,8 +27,7 @@ const TOP: i32 = 30;
 const CAPTION: i32 = TOP + VIEW + 19;
 const LINE: i32 = 14;
 const PLAN_LEFT: i32 = VIEW + 2 * GAP;
-const VIEW_LEFTS: [i32; AGENTS] = [GAP, PLAN_LEFT + PLAN_WIDTH + GAP];
-pub(crate) const SIZE: Size = Size::new((VIEW_LEFTS[1] + VIEW + GAP) as u32, (CAPTION + 2 * LINE + 12) as u32);
+const VIEW_LEFTS: [i32; MAX_AGENTS] = [GAP, PLAN_LEFT + PLAN_WIDTH + GAP, PLAN_LEFT + PLAN_WIDTH + VIEW + 2 * GAP];
 /// Longer messages are cut.
 const BITS_SHOWN: usize = 64;
 
@@ -37,9 +36,6 @@ const TEXT: Color = [232, 234, 240];
 const DIM: Color = [140, 147, 162];
 const GOOD: Color = [84, 214, 132];
 const BAD: Color = [255, 150, 70];
-/// The colours that must come out exactly.
-pub(crate) const INKS: [Color; 12] =
-    [PAPER, TEXT, DIM, GOOD, BAD, WALL, FLOOR, TV_TRAIL, GOAL_YELLOW, AGENT_COLORS[0], AGENT_COLORS[1], [255; 3]];
 
 pub(crate) struct Storyboard<'r> {
     replay: &'r Replay,
@@ -55,12 +51,26 @@ impl<'r> Storyboard<'r> {
         Self { replay, poses, plan, camera: Camera::new([&replay.scene]) }
     }
 
+    pub fn size(&self) -> Size {
+        size(VIEW_LEFTS[self.agents() - 1] + VIEW + GAP, CAPTION + 2 * LINE + 12)
+    }
+
+    /// The colours that must come out exactly.
+    pub fn inks(&self) -> Vec<Color> {
+        let common = [PAPER, TEXT, DIM, GOOD, BAD, WALL, FLOOR, TV_TRAIL, GOAL_YELLOW];
+        [&common, &AGENT_COLORS[..self.agents()], &[[255; 3]]].concat()
+    }
+
+    fn agents(&self) -> usize {
+        self.replay.start.agents.len()
+    }
+
     /// What the agents see after `moment` steps, with what they then say and do.
     pub fn draw(&self, moment: usize) -> RgbImage {
-        let mut picture = Picture::new(SIZE, PAPER);
+        let mut picture = Picture::new(self.size(), PAPER);
         self.plan.draw(&self.poses[..=moment], &mut picture, Point::new(PLAN_LEFT, TOP));
         self.progress(&mut picture, moment);
-        (0..AGENTS).for_each(|agent| self.agent(&mut picture, agent, moment));
+        (0..self.agents()).for_each(|agent| self.agent(&mut picture, agent, moment));
         picture.0
     }
 
@@ -69,11 +79,12 @@ impl<'r> Storyboard<'r> {
         let title: String = format!("{}, episode {label}", scene.name).chars().take(40).collect();
         write(picture, &title, Point::new(middle, TOP - 10), &FONT_7X13, DIM, Alignment::Center);
 
-        let metres = CELL_METRES * f64::from(self.poses[moment].distance());
+        let metres = CELL_METRES * self.poses[moment].remaining_cells();
+        let done = if self.replay.start.task == Task::FurnLift { "lifted" } else { "delivered" };
         let (status, color) = match fault {
             _ if moment < steps.len() => (format!("step {:3}   {metres:5.2} m to go", moment + 1), TEXT),
             Some(fault) => (format!("failed: {} of agent {}", fault.cause, fault.agent), BAD),
-            None if self.replay.is_success() => (format!("delivered in {moment} steps"), GOOD),
+            None if self.replay.is_success() => (format!("{done} in {moment} steps"), GOOD),
             None => (format!("out of time, {metres:.2} m short"), BAD),
         };
         write(picture, &status, Point::new(middle, CAPTION), &FONT_7X13_BOLD, color, Alignment::Center);

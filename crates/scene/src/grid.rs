@@ -26,6 +26,7 @@ pub struct Pose {
 }
 
 impl Cell {
+    #[inline]
     pub const fn new(row: i16, col: i16) -> Self {
         Self { row, col }
     }
@@ -37,6 +38,7 @@ impl Cell {
 }
 
 impl Pose {
+    #[inline]
     pub const fn new(row: i16, col: i16, heading: Heading) -> Self {
         Self { cell: Cell::new(row, col), heading }
     }
@@ -66,6 +68,7 @@ impl Pose {
 }
 
 impl Offset {
+    #[inline]
     pub const fn new(rows: i16, cols: i16) -> Self {
         Self { rows, cols }
     }

@@ -6,6 +6,12 @@
 //!
 //! `K` is the number of the other agents, the *leaders*: 1 or 2.
 
+use std::array::from_fn;
+use std::convert::identity;
+use std::hint::select_unpredictable;
+use std::mem::take;
+use std::ops::Range;
+
 use furnmove_scene::{Occupancy, Offset, Pose};
 use furnmove_task::{Heading, PerAgent};
 
@@ -21,10 +27,12 @@ const STRIDE: i16 = 12;
 const CENTRE: i16 = 62;
 const NOWHERE: u8 = u8::MAX;
 
+#[inline]
 const fn shift_of(offset: Offset) -> i16 {
     offset.rows * STRIDE + offset.cols
 }
 
+#[inline]
 const fn bit_of(offset: Offset) -> u8 {
     (CENTRE + shift_of(offset)) as u8
 }
@@ -157,111 +165,134 @@ pub struct Row<const K: usize> {
 }
 
 impl<const K: usize> Row<K> {
-    /// The numbers of the formations in which the last agent has the lowest bit. Among rows that hold each
+    #[inline]
+    fn with_leaders_moved(self, movers: Range<usize>, shift: i16, last: Places) -> Self {
+        let moved =
+            |leader: usize| self.leaders[leader].wrapping_add(if movers.contains(&leader) { shift as u8 } else { 0 });
+        Self { leaders: from_fn(moved), last }
+    }
+
+    #[inline]
+    fn sorted(self) -> Self {
+        let (first, second) = (self.leaders[0], self.leaders[K - 1]);
+        Self { leaders: from_fn(|leader| [first.min(second), first.max(second)][leader]), ..self }
+    }
+
+    /// Visits the numbers of the formations in which the last agent has the lowest bit. Among rows that hold each
     /// formation in every order, these are all of them, once each.
     #[inline]
-    pub fn numbers(&self, stance: &Stance) -> impl Iterator<Item = usize> {
+    pub fn for_each_number(&self, stance: &Stance, mut visit: impl FnMut(usize)) {
         let base = stance.number(&self.leaders, 2);
-        bits(self.last & ((1 << self.leaders[0]) - 1)).map(move |bit| base + stance.number(&[bit], 1))
+        for bit in bits(self.last & ((1 << self.leaders[0]) - 1)) {
+            visit(base + stance.number(&[bit], 1));
+        }
     }
 }
 
-/// Gathers formations around one stance, and then lets the new ones through.
+/// Gathers formations around one stance, legal or not, and then lets the new and legal ones through.
+/// Testing nothing on the way in keeps branches out of the innermost loops.
 pub struct Sieve<const K: usize> {
-    /// By the leaders' number: the last agent's places.
+    /// By [`Self::slot`]: the last agent's places.
     gathered: Vec<Places>,
+    /// Its first `count` entries are the leaders of all slots that are in use.
     touched: Vec<[u8; K]>,
+    count: usize,
 }
+
+/// How many bits a leader can have, when it may be one step outside.
+const SLOTS: usize = 2 * (CENTRE + STRIDE) as usize + 1;
 
 impl<const K: usize> Default for Sieve<K> {
     fn default() -> Self {
-        Self { gathered: vec![0; ways(HOLDING_CELLS, K)], touched: Vec::new() }
+        Self { gathered: vec![0; SLOTS.pow(K as u32)], touched: Vec::new(), count: 0 }
     }
 }
 
 impl<const K: usize> Sieve<K> {
     #[inline]
-    fn add(&mut self, stance: &Stance, leaders: [u8; K], last: Places) {
-        if last != 0 {
-            let gathered = &mut self.gathered[stance.number(&leaders, 1)];
-            if *gathered == 0 {
-                self.touched.push(leaders);
-            }
+    fn slot(leaders: [u8; K]) -> usize {
+        leaders.iter().fold(0, |slot, leader| slot * SLOTS + usize::from(leader.wrapping_add(STRIDE as u8)))
+    }
+
+    /// Adds what `change` makes of each row.
+    #[inline]
+    fn add(&mut self, rows: &[Row<K>], change: impl Fn(Row<K>) -> Row<K>) {
+        let mut count = self.count;
+        if self.touched.len() < count + rows.len() {
+            self.touched.resize(count + rows.len(), [0; K]);
+        }
+        let (gathered, touched) = (self.gathered.as_mut_slice(), self.touched.as_mut_slice());
+        for Row { leaders, last } in rows.iter().map(|&row| change(row)) {
+            let gathered = &mut gathered[Self::slot(leaders)];
+            touched[count] = leaders;
+            count += usize::from(*gathered == 0);
             *gathered |= last;
         }
+        self.count = count;
     }
 
-    /// Adds every legal formation, in every order.
+    /// Adds every formation, in every order.
     pub fn add_all(&mut self, stance: &Stance) {
         for low in bits(stance.footholds) {
-            let highs = if K == 1 { 1 << low } else { stance.footholds & apart_from(&[low]) & Places::MAX << low };
-            for high in bits(highs) {
-                let leaders = std::array::from_fn(|leader| [low, high][leader]);
-                self.add(stance, leaders, stance.footholds & apart_from(&leaders));
+            for high in bits(if K == 1 { 1 << low } else { stance.footholds & Places::MAX << low }) {
+                self.add(&[Row { leaders: from_fn(|leader| [low, high][leader]), last: Places::MAX }], identity);
             }
         }
     }
 
-    /// Adds nothing if an agent is not on a foothold.
     pub fn add_one(&mut self, stance: &Stance, agents: &[Pose]) {
         if let Some(bits) = stance.bits_of(agents) {
-            self.add(stance, std::array::from_fn(|leader| bits[leader]), 1 << bits[K]);
+            self.add(&[Row { leaders: from_fn(|leader| bits[leader]), last: 1 << bits[K] }], identity);
         }
     }
 
     /// Adds what `rows` become when the TV goes from `from` to `to`, whether or not the agents walk with it.
-    pub fn add_moved(&mut self, to: &Stance, rows: &[Row<K>], from: &Stance) {
-        let shift = shift_of(from.tv.cell - to.tv.cell);
-        self.add_shifted::<0>(to, rows);
+    pub fn add_moved(&mut self, to: Pose, rows: &[Row<K>], from: Pose) {
+        self.add(rows, identity);
         // Constants make the shifts cheap.
-        match shift {
+        match shift_of(from.cell - to.cell) {
             0 => {}
-            1 => self.add_shifted::<1>(to, rows),
-            -1 => self.add_shifted::<-1>(to, rows),
-            STRIDE => self.add_shifted::<STRIDE>(to, rows),
-            _ => self.add_shifted::<{ -STRIDE }>(to, rows),
-        }
-    }
-
-    #[inline]
-    fn add_shifted<const SHIFT: i16>(&mut self, to: &Stance, rows: &[Row<K>]) {
-        for row in rows {
-            let leaders = row.leaders.map(|leader| leader.wrapping_add(SHIFT as u8));
-            if to.has_footholds(&leaders) {
-                self.add(to, leaders, row.last << SHIFT.max(0) >> (-SHIFT).max(0) & to.footholds);
-            }
+            1 => self.add(rows, |row| row.with_leaders_moved(0..K, 1, row.last << 1)),
+            -1 => self.add(rows, |row| row.with_leaders_moved(0..K, -1, row.last >> 1)),
+            STRIDE => self.add(rows, |row| row.with_leaders_moved(0..K, STRIDE, row.last << STRIDE)),
+            _ => self.add(rows, |row| row.with_leaders_moved(0..K, -STRIDE, row.last >> STRIDE)),
         }
     }
 
     /// Adds what `rows` become when one agent takes one step.
-    pub fn add_stepped(&mut self, stance: &Stance, rows: &[Row<K>]) {
-        for &Row { leaders, last } in rows {
-            let around = last << 1 | last >> 1 | last << STRIDE | last >> STRIDE;
-            self.add(stance, leaders, around & stance.footholds & apart_from(&leaders));
-            for mover in 0..K {
-                let clear = if K == 1 { Places::MAX } else { apart_from(&[leaders[K - 1 - mover]]) };
-                for shift in [1, -1, STRIDE, -STRIDE] {
-                    let bit = leaders[mover].wrapping_add(shift as u8);
-                    if stance.has_footholds(&[bit]) && clear >> bit & 1 == 1 {
-                        let mut moved = leaders;
-                        moved[mover] = bit;
-                        (moved[0], moved[K - 1]) = (moved[0].min(moved[K - 1]), moved[0].max(moved[K - 1]));
-                        self.add(stance, moved, last & apart_from(&[bit]));
-                    }
-                }
+    pub fn add_stepped(&mut self, rows: &[Row<K>]) {
+        self.add(rows, |row @ Row { last, .. }| Row {
+            last: last << 1 | last >> 1 | last << STRIDE | last >> STRIDE,
+            ..row
+        });
+        for mover in 0..K {
+            for shift in [1, -1, STRIDE, -STRIDE] {
+                self.add(rows, |row| row.with_leaders_moved(mover..mover + 1, shift, row.last).sorted());
             }
         }
     }
 
     /// Empties itself into `seen`, which has [`Stance::formations`] of `K` entries, and appends what that lacked.
     pub fn sift(&mut self, stance: &Stance, seen: &mut [Places], fresh: &mut Vec<Row<K>>) {
-        for leaders in self.touched.drain(..) {
-            let number = stance.number(&leaders, 1);
-            let last = std::mem::take(&mut self.gathered[number]) & !seen[number];
-            if last != 0 {
-                seen[number] |= last;
-                fresh.push(Row { leaders, last });
-            }
+        let count = take(&mut self.count);
+        if count == 0 || seen.is_empty() {
+            self.touched[..count].iter().for_each(|&leaders| self.gathered[Self::slot(leaders)] = 0);
+            return;
         }
+        let mut kept = fresh.len();
+        fresh.resize(kept + count, Row { leaders: [0; K], last: 0 });
+        for &leaders in &self.touched[..count] {
+            let (low, high) = (leaders[0], leaders[K - 1]);
+            let gap = high.wrapping_sub(low);
+            let are_apart = (K == 1) | ((gap > 1) & (i16::from(gap).abs_diff(STRIDE) > 1));
+            let is_legal = stance.has_footholds(&[low]) & stance.has_footholds(&[high]) & are_apart;
+            let seen = &mut seen[select_unpredictable(is_legal, stance.number(&leaders, 1), 0)];
+            let allowed = select_unpredictable(is_legal, stance.footholds, 0) & apart_from(&leaders);
+            let last = take(&mut self.gathered[Self::slot(leaders)]) & allowed & !*seen;
+            *seen |= last;
+            fresh[kept] = Row { leaders, last };
+            kept += usize::from(last != 0);
+        }
+        fresh.truncate(kept);
     }
 }

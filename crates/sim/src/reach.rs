@@ -10,6 +10,8 @@ use crate::poses::{ARRIVAL_DISTANCE, Poses};
 
 /// Regrouping makes hundreds of formations out of one. It waits until moves alone lead this many cells astray.
 const PATIENCE: u16 = 2;
+/// A search that has met more poses than this regroups at once, so that it comes back to each pose less often.
+const EASY_POSES: usize = 150;
 
 struct Node<const K: usize> {
     stance: Stance,
@@ -48,18 +50,19 @@ fn search<const K: usize>(room: &Occupancy, start: &Poses) -> bool {
         if distance(tv) <= ARRIVAL_DISTANCE {
             return true;
         }
+        let is_hard = nodes.len() > EASY_POSES;
         let Some(Some(node)) = nodes.get_mut(&tv) else { continue };
-        if job == Job::Regroup {
+        if job == Job::Regroup || is_hard {
             node.regroup(&mut sieve);
         }
         if node.unmoved.is_empty() {
             continue;
         }
-        let (from, rows) = (node.stance.clone(), take(&mut node.unmoved));
-        for next in from.next_poses() {
+        let (next_poses, rows) = (node.stance.next_poses(), take(&mut node.unmoved));
+        for next in next_poses {
             let Some(node) = nodes.entry(next).or_insert_with(|| node_at(next)) else { continue };
             let was_idle = [&node.unmoved, &node.unstepped].map(Vec::is_empty);
-            sieve.add_moved(&node.stance, &rows, &from);
+            sieve.add_moved(next, &rows, tv);
             if node.take_in(&mut sieve) {
                 queue
                     .extend(jobs(next).into_iter().zip(was_idle).filter_map(|(job, was_idle)| was_idle.then_some(job)));
@@ -85,7 +88,7 @@ impl<const K: usize> Node<K> {
     /// Takes in all that solo steps lead to.
     fn regroup(&mut self, sieve: &mut Sieve<K>) {
         while !self.unstepped.is_empty() {
-            sieve.add_stepped(&self.stance, &self.unstepped);
+            sieve.add_stepped(&self.unstepped);
             self.unstepped.clear();
             self.take_in(sieve);
         }

@@ -4,20 +4,20 @@ use furnmove_scene::Occupancy;
 use furnmove_sim::Poses;
 use furnmove_task::{Heading, Maneuver};
 
-use crate::lesson::{Advice, ManeuverSet, attempts, turns_where};
+use crate::lesson::{Lesson, ManeuverSet, attempts, turns_where};
 use crate::{DistanceTable, Lookout};
 
-pub(crate) fn advise(room: &Occupancy, table: &DistanceTable, poses: &Poses, lookout: &Lookout) -> Advice {
+pub(crate) fn advise(room: &Occupancy, table: &DistanceTable, poses: &Poses, lookout: &Lookout) -> Lesson {
     let results = attempts(room, poses);
-    let mut advice = Advice::new(poses, &results, table.cost(poses));
-    let Some(cost @ 1..) = advice.cost else { return advice };
+    let mut lesson = Lesson::blank(poses, &results, table.cost(poses), *lookout);
+    let Some(cost @ 1..) = lesson.cost else { return lesson };
 
     let regret = |after: &Poses, price: u8| {
         table.cost(after).map(|left| (u16::from(price) + u16::from(left) - u16::from(cost)).min(255) as u8)
     };
     let maneuvers = poses.variant().maneuvers().iter().copied();
     for maneuver in maneuvers.clone() {
-        advice.regrets[maneuver.index()] = match (maneuver, &results[maneuver.index()]) {
+        lesson.regrets[maneuver.index()] = match (maneuver, &results[maneuver.index()]) {
             (Maneuver::TurnLeft(_) | Maneuver::TurnRight(_), _) | (_, (_, false)) => Some(1),
             (Maneuver::Step(_), (after, _)) => regret(after, table.solo_cost()),
             (_, (after, _)) => regret(after, 1),
@@ -33,10 +33,10 @@ pub(crate) fn advise(room: &Occupancy, table: &DistanceTable, poses: &Poses, loo
     // reason to be seen.
     let preferences: [&dyn Fn() -> ManeuverSet; 4] = [
         &|| lookout.turns(poses),
-        &|| maneuvers.clone().filter(|maneuver| advice.regrets[maneuver.index()] == Some(0)).collect(),
+        &|| maneuvers.clone().filter(|maneuver| lesson.regrets[maneuver.index()] == Some(0)).collect(),
         &|| turns_where(poses, step_helps),
         &|| turns_where(poses, |agent, _| step_helps(agent, poses.agents[agent].heading + Heading::BACK)),
     ];
     let best = preferences.into_iter().map(|preference| preference()).find(|set| !set.is_empty()).unwrap_or_default();
-    Advice { best, ..advice }
+    Lesson { best, ..lesson }
 }

@@ -2,8 +2,7 @@ use furnmove_scene::Occupancy;
 use furnmove_sim::Poses;
 use furnmove_task::{Coordination, Heading, JointAction, Maneuver, PerAgent, Task, Variant};
 
-use crate::stage::Map;
-use crate::{Lookout, Stage, carrying, lifting};
+use crate::{Lookout, Stage};
 
 /// Some maneuvers of one task.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,27 +56,20 @@ pub struct Lesson {
     pub possible: ManeuverSet,
     /// The cost of the cheapest way to success.
     pub cost: Option<u8>,
-    regrets: [Option<u8>; Maneuver::MAX_COUNT],
+    pub(crate) regrets: [Option<u8>; Maneuver::MAX_COUNT],
     pub(crate) lookout: Lookout,
-}
-
-/// The part of a lesson that differs between the tasks.
-pub(crate) struct Advice {
-    pub best: ManeuverSet,
-    pub possible: ManeuverSet,
-    pub cost: Option<u8>,
-    pub regrets: [Option<u8>; Maneuver::MAX_COUNT],
 }
 
 impl Lesson {
     /// Call this for every state of an episode, in order: `lookout` takes note of what is in view.
     pub fn new(stage: &Stage, poses: &Poses, lookout: &mut Lookout) -> Self {
-        lookout.observe(&stage.screens, poses);
-        let Advice { best, possible, cost, regrets } = match &stage.map {
-            Map::Carrying(table) => carrying::advise(stage.room(), table, poses, lookout),
-            Map::Lifting(routes) => lifting::advise(stage.room(), routes, poses, lookout),
-        };
-        Self { best, possible, cost, regrets, lookout: *lookout }
+        stage.guide.lesson(stage.room(), poses, lookout)
+    }
+
+    /// With nothing to recommend yet.
+    pub(crate) fn blank(poses: &Poses, results: &Attempts, cost: Option<u8>, lookout: Lookout) -> Self {
+        let possible = poses.variant().maneuvers().iter().copied().filter(|maneuver| results[maneuver.index()].1);
+        Self { best: ManeuverSet::default(), possible: possible.collect(), cost, regrets: Default::default(), lookout }
     }
 
     /// The maneuver's price, plus the cost after it, minus the cost now. A turn or a failure wastes 1, except that
@@ -93,14 +85,6 @@ impl Lesson {
 
 /// By maneuver: the poses after it, and whether it succeeded for every agent.
 type Attempts = [(Poses, bool); Maneuver::MAX_COUNT];
-
-impl Advice {
-    /// With nothing to recommend yet.
-    pub fn new(poses: &Poses, results: &Attempts, cost: Option<u8>) -> Self {
-        let possible = poses.variant().maneuvers().iter().copied().filter(|maneuver| results[maneuver.index()].1);
-        Self { best: ManeuverSet::default(), possible: possible.collect(), cost, regrets: Default::default() }
-    }
-}
 
 pub(crate) fn attempt(room: &Occupancy, poses: &Poses, maneuver: Maneuver) -> (Poses, bool) {
     let mut after = *poses;

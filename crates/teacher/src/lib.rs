@@ -2,6 +2,7 @@
 
 mod carrying;
 mod glance;
+mod guide;
 mod lesson;
 mod lifting;
 mod lookout;
@@ -12,6 +13,7 @@ mod table;
 pub mod targets;
 
 pub use glance::Glance;
+pub use guide::Guide;
 pub use lesson::{Lesson, ManeuverSet, joint_action};
 pub use lookout::Lookout;
 pub use routes::Routes;

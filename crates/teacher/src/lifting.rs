@@ -8,19 +8,19 @@ use furnmove_sim::Poses;
 use furnmove_task::{Action, Maneuver};
 use rustc_hash::FxHashSet;
 
-use crate::lesson::{Advice, ManeuverSet, attempt, attempts};
+use crate::lesson::{Lesson, ManeuverSet, attempt, attempts};
 use crate::routes::Way;
 use crate::{Lookout, Routes};
 
 /// The search for a way past each other gives up after this many states.
 const DETOUR_STATES: usize = 2000;
 
-pub(crate) fn advise(room: &Occupancy, routes: &Routes, poses: &Poses, lookout: &mut Lookout) -> Advice {
+pub(crate) fn advise(room: &Occupancy, routes: &Routes, poses: &Poses, lookout: &mut Lookout) -> Lesson {
     let results = attempts(room, poses);
-    let mut advice = Advice::new(poses, &results, routes.cost(poses));
-    let Some(now) = routes.way(poses) else { return advice };
+    let mut lesson = Lesson::blank(poses, &results, routes.cost(poses), *lookout);
+    let Some(now) = routes.way(poses) else { return lesson };
     if now.longer == 0 {
-        advice.best = ManeuverSet::from_iter([Maneuver::LIFT]);
+        lesson.best = ManeuverSet::from_iter([Maneuver::LIFT]);
     }
 
     // An agent that has not seen the TV first turns once around, so that the advice can be inferred from pixels.
@@ -29,14 +29,14 @@ pub(crate) fn advise(room: &Occupancy, routes: &Routes, poses: &Poses, lookout: 
     for &maneuver in poses.variant().maneuvers() {
         let (after, has_succeeded) = results[maneuver.index()];
         let Some(way) = routes.way(&after) else { continue };
-        advice.regrets[maneuver.index()] = Some(way.longer + 1 - now.longer);
+        lesson.regrets[maneuver.index()] = Some(way.longer + 1 - now.longer);
         let looks = |agent: usize| maneuver.action(agent, poses.tv.heading) == Action::RotateRight;
         if has_succeeded && (0..2).all(|agent| looks(agent) || !is_looking[agent]) {
             options.push((maneuver, way));
         }
     }
-    if !advice.best.is_empty() {
-        return advice;
+    if !lesson.best.is_empty() {
+        return lesson;
     }
 
     let shortest = options.iter().map(|&(_, way)| way).min();
@@ -47,13 +47,13 @@ pub(crate) fn advise(room: &Occupancy, routes: &Routes, poses: &Poses, lookout: 
         for impasse in earlier.into_iter().chain(present) {
             if let Some(maneuver) = detour(room, routes, poses, impasse) {
                 lookout.impasse = Some(impasse);
-                return Advice { best: ManeuverSet::from_iter([maneuver]), ..advice };
+                return Lesson { best: ManeuverSet::from_iter([maneuver]), ..lesson };
             }
         }
     }
     let is_useful = |way: Way| Some(way) == shortest && (way < now || is_looking.contains(&true));
-    advice.best = options.into_iter().filter(|&(_, way)| is_useful(way)).map(|(maneuver, _)| maneuver).collect();
-    advice
+    lesson.best = options.into_iter().filter(|&(_, way)| is_useful(way)).map(|(maneuver, _)| maneuver).collect();
+    lesson
 }
 
 /// Where the agents block each other: the first maneuver of a shortest way, by A*, to be better off than `impasse`.

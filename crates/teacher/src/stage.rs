@@ -2,13 +2,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use furnmove_scene::Occupancy;
-use furnmove_sim::{Arena, Poses, Setting, is_playable};
+use furnmove_sim::{Arena, Poses, Setting};
 use furnmove_task::random::{Purpose, Stream, stream};
-use furnmove_task::{Task, Variant};
 use rand::RngExt;
 
-use crate::lookout::Screens;
-use crate::{DistanceTable, Routes};
+use crate::Guide;
 
 /// A room with a goal in it, and the teacher's table for that goal.
 #[derive(Debug)]
@@ -19,23 +17,7 @@ pub struct Stage<'a> {
     pub scene_index: usize,
     arena: &'a Arena,
     first_start: Poses,
-    pub(crate) map: Map,
-    pub(crate) screens: Screens,
-}
-
-#[derive(Debug)]
-pub(crate) enum Map {
-    Carrying(DistanceTable),
-    Lifting(Routes),
-}
-
-impl Map {
-    fn bytes_for(arena: &Arena) -> usize {
-        match arena.variant() {
-            Variant { task: Task::FurnMove, agents } => DistanceTable::bytes_for(&arena.scene.occupancy, agents),
-            Variant { task: Task::FurnLift, .. } => Routes::bytes_for(&arena.scene.occupancy),
-        }
-    }
+    pub(crate) guide: Guide,
 }
 
 impl<'a> Stage<'a> {
@@ -44,12 +26,8 @@ impl<'a> Stage<'a> {
         let arena = &arenas[scene_index];
         let room = &arena.scene.occupancy;
         let first_start = arena.sampler.draw(room, stream).start;
-        let Poses { task, agents, goal, .. } = first_start;
-        let map = match task {
-            Task::FurnMove => Map::Carrying(DistanceTable::new(room, goal, agents.len(), solo_cost)),
-            Task::FurnLift => Map::Lifting(Routes::new(room, goal)),
-        };
-        Self { number: 0, scene_index, arena, first_start, map, screens: Screens::of(&arena.scene) }
+        let guide = Guide::new(&arena.scene, room, &first_start, solo_cost);
+        Self { number: 0, scene_index, arena, first_start, guide }
     }
 
     pub fn room(&self) -> &'a Occupancy {
@@ -61,17 +39,8 @@ impl<'a> Stage<'a> {
         const TRIES: usize = 30;
         (0..TRIES)
             .filter_map(|_| self.arena.sampler.try_with_goal(self.room(), self.first_start.goal, stream))
-            .find(|start| self.is_playable(start))
+            .find(|start| self.guide.is_playable(self.room(), start))
             .unwrap_or(self.first_start)
-    }
-
-    /// The map knows at once, unless the way is too long for it.
-    fn is_playable(&self, start: &Poses) -> bool {
-        let is_unfinished = match &self.map {
-            Map::Carrying(table) => table.cost(start).map(|cost| cost > 0),
-            Map::Lifting(routes) => routes.cost(start).map(|cost| cost > 1),
-        };
-        is_unfinished.unwrap_or_else(|| is_playable(self.room(), start))
     }
 }
 
@@ -111,7 +80,7 @@ pub struct StagePool<'a> {
 impl<'a> StagePool<'a> {
     /// The window holds `stages` stages, or as many as fit into `cache_bytes`, but at least one.
     pub fn new(arenas: &'a [Arena], seed: u64, solo_cost: u8, stages: usize, cache_bytes: usize) -> Self {
-        let total: usize = arenas.iter().map(Map::bytes_for).sum();
+        let total: usize = arenas.iter().map(|arena| Guide::bytes_for(&arena.scene.occupancy, arena.variant())).sum();
         let window = stages.min(cache_bytes / (total / arenas.len()).max(1)).max(1) as u64;
         Self { arenas, seed, solo_cost, window, oldest: 0, built: Mutex::default() }
     }
@@ -151,7 +120,7 @@ mod tests {
     #[test]
     fn the_cache_stays_within_its_bytes_as_the_window_slides() {
         let arenas = [Arena::new(furnmove_scene::generate(0, 0)).unwrap()];
-        let budget = 3 * Map::bytes_for(&arenas[0]);
+        let budget = 3 * Guide::bytes_for(&arenas[0].scene.occupancy, arenas[0].variant());
         let mut pool = StagePool::new(&arenas, 0, 2, 64, budget);
         let mut episode = stream(0, Purpose::Start, &[]);
         let mut goals = std::collections::HashSet::new();

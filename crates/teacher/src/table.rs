@@ -78,15 +78,15 @@ impl DistanceTable {
                     sieve.add_all(stance);
                 }
                 for &next in onward[place].iter().flatten().filter(|&&next| !after_move.spans[next].is_empty()) {
-                    sieve.add_moved(stance, after_move.at(next), &stances[next]);
+                    sieve.add_moved(stance.tv, after_move.at(next), stances[next].tv);
                 }
-                sieve.add_stepped(stance, cheaper[cheaper.len() - 1].at(place));
+                sieve.add_stepped(cheaper[cheaper.len() - 1].at(place));
 
                 let first = level.rows.len();
                 sieve.sift(stance, &mut seen[place], &mut level.rows);
                 level.spans[place] = first..level.rows.len();
                 let costs = costs[place].as_mut_slice();
-                level.at(place).iter().for_each(|row| row.numbers(stance).for_each(|number| costs[number] = cost));
+                level.at(place).iter().for_each(|row| row.for_each_number(stance, |number| costs[number] = cost));
             }
             if levels.iter().all(|level| level.rows.is_empty()) {
                 return;

@@ -10,6 +10,7 @@ use furnmove_senses::shots;
 use serde_json::json;
 
 use crate::rooms::SCENES_HELP;
+use crate::variant::VariantChoice;
 use crate::{Common, rooms};
 
 /// Draw the start of the first episode: each agent's view, and the room from above
@@ -18,13 +19,16 @@ use crate::{Common, rooms};
 pub struct Args {
     #[arg(long, num_args = 1.., value_name = "PATH", help = format!("{SCENES_HELP} [default: builtin:validation]"))]
     scenes: Vec<PathBuf>,
-    /// The folder for agent0.png, agent1.png and top.png
+    #[command(flatten)]
+    variant: VariantChoice,
+    /// The folder for top.png, and agent0.png, agent1.png and so on
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Answer> {
-    let set = EpisodeSet::sample(rooms::load_playable(&args.scenes)?, 1, common.seed());
+    let variant = args.variant.variant()?;
+    let set = EpisodeSet::sample(rooms::load_playable_for(&args.scenes, variant)?, 1, common.seed());
     let (scene, start) = (&set.scenes[0], set.episodes[0].start);
     let device = common.device.open()?;
     let renderer = device.engine.renderer(&set.scenes[..1]);
@@ -42,5 +46,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
         write_atomic(&file, png.get_ref())?;
         files.push(file.display().to_string());
     }
-    Ok(Answer::new(files.join("\n"), json!({"scene": scene.name, "files": files})))
+    Ok(Answer::new(
+        files.join("\n"),
+        json!({"scene": scene.name, "files": files, "task": variant.task, "agents": variant.agents}),
+    ))
 }

@@ -11,7 +11,7 @@ use furnmove_submission::{CHECKPOINT_FILE, Entrant, File, Files, Manifest, Submi
 use furnmove_train::checkpoint_file;
 use serde_json::json;
 
-use crate::entry::{Limits, Occasion};
+use crate::entry::{Hearing, Limits, Occasion};
 use crate::{Common, rooms};
 
 const TRIAL_EPISODES: usize = 4;
@@ -132,7 +132,8 @@ fn agent_content(folder: &Path, args: &Args) -> Result<Content> {
 /// Plays from the packed files alone, as a judge will, and gives the bits that the agents declared.
 fn trial(submission: &Submission, limits: Limits, common: &Common) -> Result<u32> {
     let set = EpisodeSet::sample(rooms::load_playable(&[])?, TRIAL_EPISODES, common.seed());
-    let entry = Occasion { set: &set, mute: false, device: common.device, limits }.submission(submission)?;
+    let entry =
+        Occasion { set: &set, hearing: Hearing::AsSent, device: common.device, limits }.submission(submission)?;
     let check = |played: Played| match played.fault {
         Some(fault) => bail!("failed a trial episode after {} steps: {fault}", played.steps.len()),
         None => Ok(()),

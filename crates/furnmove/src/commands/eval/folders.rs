@@ -1,11 +1,11 @@
 //! What `--out` and `--record` write.
 
 use std::num::ParseIntError;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use furnmove_eval::{EpisodeSet, Match, Played, ResultFolder, Summary, reference};
-use furnmove_files::{InFile, create_folder, write_atomic};
+use furnmove_eval::{EpisodeSet, Match, Played, ResultFolder, reference};
+use furnmove_files::{InFile, create_folder, read_bytes, write_atomic};
 use furnmove_replay::{EXTENSION, animate};
 use serde_json::Value;
 
@@ -29,6 +29,10 @@ fn parse_count(text: &str) -> Result<usize, ParseIntError> {
 impl Folders {
     pub fn is_recording(&self) -> bool {
         self.record.is_some()
+    }
+
+    pub fn are_given(&self) -> bool {
+        self.out.is_some() || self.record.is_some()
     }
 
     pub fn check(&self) -> Result<()> {
@@ -64,11 +68,50 @@ impl Folders {
         Ok(())
     }
 
-    pub fn write_summary(&self, set: &EpisodeSet, result: &Value) -> Result<()> {
-        let write = |file: PathBuf, json: &Value| write_atomic(&file, format!("{json:#}\n").as_bytes());
-        if let Some(out) = &self.out {
-            write(out.join(ResultFolder::STARTS), &reference::starts_json(set))?;
-        }
-        self.out.iter().chain(&self.record).try_for_each(|folder| write(folder.join(Summary::FILE), result))
+    pub fn write_starts(&self, set: &EpisodeSet) -> Result<()> {
+        self.out.iter().try_for_each(|out| write_json(&out.join(ResultFolder::STARTS), &reference::starts_json(set)))
     }
+
+    /// Last of all, so that a folder that has it is complete.
+    pub fn write_result(&self, name: &str, result: &Value) -> Result<()> {
+        self.out.iter().chain(&self.record).try_for_each(|folder| write_json(&folder.join(name), result))
+    }
+
+    /// Fails unless each shard's folder has the kinds of files that were asked for.
+    pub fn check_shards(&self, shards: &[PathBuf]) -> Result<()> {
+        for shard in shards.iter().filter(|_| self.are_given()) {
+            let has_starts = shard.join(ResultFolder::STARTS).is_file();
+            ensure!(self.out.is_none() || has_starts, "{}: --out merges folders that --out wrote", shard.display());
+            let is_recording = shard.is_dir() && (!has_starts || !files(shard, &[EXTENSION])?.is_empty());
+            let problem = "--record merges folders that --record wrote";
+            ensure!(self.record.is_none() || is_recording, "{}: {problem}", shard.display());
+        }
+        Ok(())
+    }
+
+    pub fn copy_shard(&self, shard: &Path) -> Result<()> {
+        let copy = |from: &Path, endings: &[&str], to: &Path| {
+            let copy = |name: &String| write_atomic(&to.join(name), &read_bytes(&from.join(name))?);
+            files(from, endings)?.iter().try_for_each(copy)
+        };
+        if let Some(out) = &self.out {
+            copy(shard, &[ResultFolder::STARTS], out)?;
+            copy(&shard.join(ResultFolder::EPISODES), &[".json"], &out.join(ResultFolder::EPISODES))?;
+        }
+        self.record.iter().try_for_each(|record| copy(shard, &[EXTENSION, ".gif"], record))
+    }
+}
+
+/// The names in a folder that have one of the endings.
+fn files(folder: &Path, endings: &[&str]) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in folder.read_dir().in_file(folder)? {
+        let name = entry.in_file(folder)?.file_name().into_string().ok();
+        names.extend(name.filter(|name| endings.iter().any(|ending| name.ends_with(ending))));
+    }
+    Ok(names)
+}
+
+fn write_json(file: &Path, json: &Value) -> Result<()> {
+    write_atomic(file, format!("{json:#}\n").as_bytes())
 }

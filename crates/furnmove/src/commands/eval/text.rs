@@ -2,36 +2,41 @@
 
 use furnmove_console::{plain, table};
 use furnmove_eval::{Interval, METRICS, STANDARD_EPISODES, Scores};
+use furnmove_task::Variant;
 
 use super::result::{Failed, Outcome};
 use crate::commands::name_episode_set;
-use crate::planner::{Planner, Planning};
+use crate::planner::Planning;
 
 pub fn warn(outcome: &Outcome) {
     for (count, Failed { scene, episode, step, fault, .. }) in outcome.causes().into_values() {
         eprintln!("warning: {count} episodes failed, first {scene} {episode} after {step} steps: {fault}");
     }
-    if !outcome.entry.submission.is_null() && outcome.episode_set != STANDARD_EPISODES {
+    if !outcome.setup.submission.is_null() && outcome.setup.episode_set != STANDARD_EPISODES {
         eprintln!("note: these are not the standard episodes; leave out --scenes, --episodes and --seed for those");
     }
 }
 
 pub fn describe(outcome: &Outcome) -> String {
-    let Outcome { contest, entry, .. } = outcome;
+    let setup = &outcome.setup;
     let mut heading = format!(
         "{}: {} bits per agent and step, seed {}, {} starts redrawn\n{}\n",
-        plain(&entry.name),
-        outcome.bits_per_step(),
-        contest.seed,
-        contest.set.redrawn,
-        name_episode_set(&outcome.episode_set)
+        plain(&setup.policy),
+        setup.bits_per_step,
+        setup.seed,
+        setup.redrawn_starts,
+        name_episode_set(&setup.episode_set)
     );
-    if contest.contestant.is_privileged() {
+    if setup.variant != Variant::STANDARD {
+        heading += &format!("{}\n", setup.variant);
+    }
+    if setup.shuffled_messages {
+        heading += "shuffled: each episode heard another's messages\n";
+    }
+    if setup.privileged {
         heading += "privileged: it knows more than an agent may\n";
     }
-    if let Some(Planning { median_seconds, longest_seconds, episodes_without_plan }) =
-        entry.planner.as_ref().map(Planner::planning)
-    {
+    if let Some(Planning { median_seconds, longest_seconds, episodes_without_plan }) = outcome.planning {
         heading += &format!(
             "planning: median {median_seconds:.3} s an episode, longest {longest_seconds:.3} s, \
              {episodes_without_plan} episodes without a plan\n"
@@ -43,8 +48,10 @@ pub fn describe(outcome: &Outcome) -> String {
     format!("{heading}\n{}", scores_text(&outcome.overall, &outcome.per_scene))
 }
 
-fn scores_text(overall: &Scores, per_scene: &[(&str, Scores)]) -> String {
-    let decimals = |key: &str| if matches!(key, "episode_length" | "reward") { 1 } else { 3 };
+fn scores_text(overall: &Scores, per_scene: &[(String, Scores)]) -> String {
+    let decimals = |key: &str| {
+        if matches!(key, "episode_length" | "reward" | "failed_pickups" | "missed_pickups") { 1 } else { 3 }
+    };
     let estimate = |key, interval: Option<Interval>| {
         interval.map_or("-".to_owned(), |at| format!("{:.2$} ± {:.2$}", at.mean, at.half_width, decimals(key)))
     };
@@ -63,7 +70,7 @@ fn scores_text(overall: &Scores, per_scene: &[(&str, Scores)]) -> String {
         "95% over episodes".to_owned(),
         "95% over rooms".to_owned(),
     ]];
-    for (metric, interval) in METRICS.iter().zip(overall.intervals) {
+    for (metric, interval) in overall.metrics() {
         let ends = interval.and_then(|interval| interval.over_rooms);
         let ends = ends.map_or("-".to_owned(), |[low, high]| format!("{low:.0$} to {high:.0$}", decimals(metric.key)));
         summary.push(vec![metric.title.to_owned(), estimate(metric.key, interval), ends]);
