@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::program::Desk;
 
-fn layout(points: &[[f64; 2]]) -> Vec<u8> {
+pub fn layout(points: &[[f64; 2]]) -> Vec<u8> {
     let header = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({}, 2), }}", points.len());
     let header = format!("{header:117}\n");
     let values = points.iter().flatten().flat_map(|metres| metres.to_le_bytes());
@@ -17,7 +17,7 @@ fn xyz([x, y, z]: [f64; 3]) -> Value {
 }
 
 /// Standing points every 0.25 m from the origin, and objects as a type, a centre and a size.
-fn write_ithor(desk: &Desk, name: &str, [cols, rows]: [u8; 2], objects: &[(&str, [f64; 3], [f64; 3])]) {
+pub fn write_ithor(desk: &Desk, name: &str, [cols, rows]: [u8; 2], objects: &[(&str, [f64; 3], [f64; 3])]) {
     let points: Vec<_> =
         (0..cols).flat_map(|col| (0..rows).map(move |row| [col, row].map(|cells| 0.25 * f64::from(cells)))).collect();
     desk.write(&format!("ithor/{name}-layout.npy"), layout(&points));
@@ -64,6 +64,25 @@ fn an_ithor_room_trusts_its_layout_over_its_boxes() {
 }
 
 #[test]
+fn metadata_of_another_room_is_noticed() {
+    let desk = Desk::new();
+    let kinds = ["Box", "Chair", "Desk", "Safe", "Sofa", "Stool", "Vase", "Statue"];
+    let floor = |width| ("Floor", [1.5, -0.1, 1.0], [width, 0.2, 9.0]);
+    for (floor, z, sign) in [
+        (floor(9.0), -0.6, None),
+        (floor(2.0), -0.6, Some("standing points are off its floor")),
+        (floor(9.0), 1.0, Some("8 of 8 objects are where agents stand")),
+        (floor(9.0), -3.0, Some("8 of 8 objects are far from where agents stand")),
+    ] {
+        let row = kinds.iter().zip(0..).map(|(kind, place)| (*kind, [0.3 * f64::from(place), 0.4, z], [0.2, 0.8, 0.2]));
+        write_ithor(&desk, "Den", [12, 10], &row.chain([floor]).collect::<Vec<_>>());
+        let [_, warnings] = desk.succeed("scene import ithor --out rooms");
+        assert_eq!(warnings.contains("Den_physics.json seems to describe another room"), sign.is_some(), "{warnings}");
+        assert!(warnings.contains(sign.unwrap_or_default()), "{warnings}");
+    }
+}
+
+#[test]
 fn a_tight_room_is_imported_and_refused_only_on_its_own() {
     let desk = Desk::new();
     write_ithor(&desk, "Closet", [2, 6], &[]);
@@ -76,7 +95,7 @@ fn a_tight_room_is_imported_and_refused_only_on_its_own() {
 }
 
 /// Two 4 × 4 m rooms side by side, with a doorway in the wall between them from z = 0.5 to 1.5.
-fn write_house(desk: &Desk, change: impl Fn(&mut Value)) {
+pub fn write_house(desk: &Desk, change: impl Fn(&mut Value)) {
     let mut walls = Vec::new();
     let mut room = |name: &str, west: f64| {
         let corners = [[west, 0.0], [west, 4.0], [west + 4.0, 4.0], [west + 4.0, 0.0]];

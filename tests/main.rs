@@ -7,7 +7,10 @@ mod golden;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod importing;
+mod installed;
+mod limits;
 mod methods;
+mod mutations;
 mod needs;
 mod planner;
 mod program;

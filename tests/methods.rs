@@ -88,21 +88,24 @@ fn every_head_trains_and_evaluates_in_every_variant() {
     desk.refuse("train --set task=furnlift --set agents=3 --print-config", &["--set agents=3", "furnlift"]);
 }
 
-/// Nine in ten random joint actions fail, which costs reward. 
+/// Nine in ten random joint actions fail, which costs reward.
 #[test]
 fn reward_alone_teaches_each_algorithm_and_head() {
     let desk = Desk::new();
     let only_reward = "imitation.steps=0 loss.imitation=0 loss.labels=0 loss.cordial=0 loss.auxiliary=0 loss.glances=0 \
         reward.task=1 reward.progress=0 reward.step=0 ppo.discount=0 log.every_steps=2000";
     for (run, method) in ["policy.head=marginal", "policy.head=central", "policy.head=marginal ppo.algorithm=a2c"]
-            .into_iter()
-            .enumerate()
+        .into_iter()
+        .enumerate()
     {
         desk.json(&format!("train {TINY} {} {} --steps 10000 --out {run}", sets(only_reward), sets(method)));
         let [rewards, failed] = ["step/reward", "step/failed"].map(|key| logged(&desk, &run.to_string(), key));
-let last = rewards.len() - 1;
-// A central head finds the reward for progress, and marginal ones find that passing never fails.
-assert!(if run == 1 { rewards[last] > rewards[0] + 0.02 } else { failed[last] < failed[0] - 0.3 }, "{method}: {rewards:?} {failed:?}");
+        let last = rewards.len() - 1;
+        // A central head finds the reward for progress, and marginal ones find that passing never fails.
+        assert!(
+            if run == 1 { rewards[last] > rewards[0] + 0.02 } else { failed[last] < failed[0] - 0.3 },
+            "{method}: {rewards:?} {failed:?}"
+        );
     }
     assert!((1e-5..0.1).contains(&logged(&desk, "0", "ppo/kl")[0]));
 }

@@ -29,10 +29,10 @@ fn a_sweep_gives_the_runs_of_train_and_goes_on_when_its_budget_is_raised() {
     let rows = desk.json(SWEEP)["comparisons"][0]["rows"].take();
     let names = ["head=sync", "head=sync", "head=marginal", "head=marginal", "coordinated-random"];
     assert_eq!((column(&rows, "name"), column(&rows, "seeds")), (json!(names), json!([2, 2, 2, 2, 0])));
-    assert_eq!(rows[1]["notes"], json!(["muted"]));
+    assert_eq!(rows[1]["notes"][0], "muted");
     assert!(desk.text("s/report.md").contains("| head=marginal | 2 |"));
 
-    let alone = "--set policy.head=marginal --set log.validation_episodes=0 --seed 1 --steps 128 --threads 1";
+    let alone = "--set policy.head=marginal --set log.validation_episodes=0 --seed 1 --steps 32 --scenes fixtures/scene-v1.json --threads 1";
     desk.succeed(&format!("train {TINY} {alone} --out alone"));
     let [own, swept] = ["alone", "s/head=marginal/seed-1"].map(|run| {
         desk.json(&format!("eval --checkpoint {run} --scenes fixtures/scene-v1.json --episodes 4"))["tvd"].take()
@@ -41,9 +41,9 @@ fn a_sweep_gives_the_runs_of_train_and_goes_on_when_its_budget_is_raised() {
     assert_eq!(column(&desk.json(&format!("{SWEEP} --dry-run"))["jobs"], "to_do"), json!([(), (), (), (), ()]));
 
     let file = desk.text("fixtures/sweep-v1.toml");
-    desk.write("fixtures/sweep-v1.toml", file.replace("steps = 128", "steps = 256"));
+    desk.write("fixtures/sweep-v1.toml", file.replace("steps = 32", "steps = 64"));
     let raised = desk.json(SWEEP)["comparisons"][0]["rows"].take();
-    assert!(number(&rows[0]["steps"]) < 256.0 && number(&raised[0]["steps"]) >= 256.0);
+    assert!(number(&rows[0]["steps"]) < 64.0 && number(&raised[0]["steps"]) >= 64.0);
     assert_eq!(raised[0]["seeds"], 2);
 
     desk.write("fixtures/sweep-v1.toml", file.replace("[set]", "[set]\nppo.epochs = 3"));
@@ -60,6 +60,17 @@ fn a_failed_run_does_not_lose_the_others_and_minutes_are_of_training() {
     assert!(result["failed"][0]["error"].as_str().unwrap().contains("init: absent"));
     let row = &result["comparisons"][0]["rows"][0];
     assert!(row["name"] == "sound" && number(&row["seconds"]) >= 0.3, "{row}");
+}
+
+#[test]
+fn each_task_gets_its_own_table_and_ceiling() {
+    let desk = Desk::new();
+    let file = QUICK.replace("baselines = []", "baselines = ['planner'], shuffle_messages = true");
+    desk.write("s.toml", format!("{file}steps = 1\naxes.task = ['furnmove', 'furnlift']"));
+    let tables = desk.json("sweep s.toml --out s")["comparisons"].take();
+    assert_eq!(column(&tables[0]["rows"], "name"), json!(["task=furnmove", "task=furnmove", "planner"]));
+    assert_eq!(column(&tables[1]["rows"], "name"), json!(["task=furnlift", "task=furnlift", "teacher"]));
+    assert_eq!(tables[1]["rows"][1]["notes"][0], "messages shuffled");
 }
 
 #[test]

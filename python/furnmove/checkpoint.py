@@ -15,12 +15,13 @@ from furnmove import _native
 from furnmove._checks import whole_number
 from furnmove.scenes import Path
 
-#: The checkpoint inside this package.
+#: The default of the checkpoints inside this package. The other is `builtin:grid-sync`.
 SHIPPED = "builtin:vision-sync"
 
 _FORMAT = "furnmove-checkpoint"
 _FORMAT_VERSION = 1
 _POLICY_PREFIX = "policy."
+_USE_THE_PROGRAM = "score it with `furnmove eval`"
 #: A message number with this many bits is sent as it is.
 FLOAT_BITS = 32
 
@@ -74,11 +75,11 @@ class PolicyConfig:
 
 
 def read_checkpoint(source: Path) -> tuple[PolicyConfig, dict[str, torch.Tensor]]:
-    """The config, and the agents' tensors as they are stored. `source` is a file, a run's folder or `SHIPPED`."""
+    """The config, and the agents' tensors as they are stored. `source` is a file, a run's folder or `builtin:NAME`."""
     path = os.fspath(source)
     if os.path.isdir(path):
         path = os.path.join(path, "checkpoint.safetensors")
-    data = _native.shipped_checkpoint() if path == SHIPPED else _native.read_file(path)
+    data = _native.read_file(path)
     try:
         tensors = safetensors.torch.load(data)
     except safetensors.SafetensorError as error:
@@ -108,10 +109,17 @@ def _config(metadata: dict[str, Any]) -> PolicyConfig:
     if version not in range(1, _FORMAT_VERSION + 1):
         raise ValueError(f"this release reads checkpoints up to version {_FORMAT_VERSION}, not {version}")
     if (task, agents) != (_native.TASK, _native.AGENTS):
-        raise ValueError(f"made for {task!r} with {agents} agents, not for {_native.TASK!r} with {_native.AGENTS}")
+        ours = f"{_native.TASK!r} with {_native.AGENTS}"
+        raise ValueError(f"made for {task!r} with {agents} agents, but this package plays {ours}; {_USE_THE_PROGRAM}")
     if renderer not in range(_native.RENDERER_VERSION + 1):
         raise ValueError(f"made for renderer version {renderer}, but this is {_native.RENDERER_VERSION}")
-    policy = metadata.get("policy", {})
+    policy = dict(metadata.get("policy", {}))
+    # Checkpoints from before there was a choice do not say.
+    network = policy.pop("network", "compact")
+    if network != "compact":
+        raise ValueError(f"policy.network: this package runs only 'compact', not {network!r}; {_USE_THE_PROGRAM}")
+    if policy.get("head") == "central":
+        raise ValueError(f"policy.head: this package runs no 'central' head; {_USE_THE_PROGRAM}")
     # A key from a later release may change what the network computes, so it cannot be passed over.
     if differing := sorted(set(policy) ^ {field.name for field in fields(PolicyConfig)}):
         raise ValueError(f"policy: missing, or unknown to this release: {', '.join(differing)}")

@@ -93,7 +93,7 @@ class Policy(nn.Module):
 
     @classmethod
     def load(cls, source: Path = SHIPPED) -> "Policy":
-        """From a checkpoint file or a run's folder; by default, the checkpoint that comes with this package."""
+        """From a checkpoint file, a run's folder, `builtin:vision-sync` or `builtin:grid-sync`."""
         config, stored = read_checkpoint(source)
         # No memory is taken until the file is known to hold tensors of the sizes that it claims.
         with torch.device("meta"):

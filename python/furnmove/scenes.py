@@ -51,8 +51,11 @@ def import_scenes(paths: Path | Iterable[Path], assets: Path | None = None) -> l
 
     `assets` is ProcTHOR's asset database, unless it lies beside the houses.
     """
-    scenes, passed_over = _native.import_scenes([paths] if isinstance(paths, str | os.PathLike) else [*paths], assets)
+    sources = [paths] if isinstance(paths, str | os.PathLike) else [*paths]
+    scenes, passed_over, messages = _native.import_scenes(sources, assets)
     if passed_over:
-        message = f"passed over JSON files that are not rooms: {len(passed_over)} in all, such as {passed_over[0]}"
+        first = passed_over[0]
+        messages.append(f"passed over JSON files that are not rooms: {len(passed_over)} in all, such as {first}")
+    for message in messages:
         warnings.warn(message, stacklevel=2)
     return scenes

@@ -39,6 +39,21 @@ def test_the_shipped_checkpoint_plays_as_its_card_says():
     assert succeeded.mean() > 0.8
 
 
+def test_both_checkpoints_come_along():
+    assert Policy.load("builtin:grid-sync").config.observation == "grid"
+    with pytest.raises(ValueError, match="builtin:vision-sync, builtin:grid-sync"):
+        Policy.load("builtin:grid")
+
+
+def test_a_checkpoint_may_name_its_network():
+    source = RECORDINGS / "grid-sync.safetensors"
+    with safetensors.safe_open(source, "pt") as file:
+        metadata = json.loads(file.metadata()["furnmove"])
+    metadata["policy"]["network"] = "compact"
+    safetensors.torch.save_file(safetensors.torch.load_file(source), "named", {"furnmove": json.dumps(metadata)})
+    assert Policy.load("named").config == Policy.load(source).config
+
+
 @torch.no_grad()
 def test_worlds_do_not_mix_and_one_can_begin_again():
     policy = Policy.load(ROOT / "tests/fixtures/run-v1")
@@ -73,6 +88,9 @@ def test_the_wrong_observations_are_refused():
     [
         (lambda metadata, _: metadata.update(version=99), "up to version"),
         (lambda metadata, _: metadata.update(agents=3), "3 agents"),
+        (lambda metadata, _: metadata.update(task="furnlift"), "made for 'furnlift'"),
+        (lambda metadata, _: metadata["policy"].update(network="paper"), "only 'compact', not 'paper'"),
+        (lambda metadata, _: metadata["policy"].update(network="compact", head="central"), "no 'central' head"),
         (lambda metadata, _: metadata.update(renderer=99), "renderer version 99"),
         (lambda metadata, _: metadata.clear(), "not a furnmove checkpoint"),
         (lambda metadata, _: metadata["policy"].update(wings=2), "unknown to this release: wings"),

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use furnmove_files::{closest, read_text};
+use furnmove_files::{closest, read_settings};
 
 /// An agent without a port has this one plus its place among the sorted names. It is below the ports that systems
 /// hand out.
@@ -23,7 +23,7 @@ pub struct Roster(Vec<Member>);
 
 impl Roster {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&path.display().to_string(), &read_text(path)?)
+        Self::parse(&path.display().to_string(), &read_settings(path)?)
     }
 
     /// Lines are `name IPv4[:port]`. `#` and `;` start comments.

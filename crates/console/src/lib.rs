@@ -1,12 +1,17 @@
 //! What a command answers. Nothing reaches stdout until it has succeeded.
 
+mod completions;
+
 use std::fmt;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+pub use furnmove_files::plain;
 use serde_json::Value;
+
+pub use crate::completions::Completions;
 
 pub struct Answer {
     pub text: String,
@@ -93,9 +98,9 @@ fn markdown_text(text: &str) -> String {
     escaped
 }
 
-/// Text from a file or an agent, without what a terminal would obey.
-pub fn plain(text: &str) -> String {
-    text.replace(char::is_control, " ")
+/// Whole numbers without a decimal point.
+pub fn json_number(value: f64) -> Value {
+    if value.fract() == 0.0 && value.abs() < 1e15 { Value::from(value as i64) } else { Value::from(value) }
 }
 
 /// Prints a command's answer or its error. Bad input is exit 2, and a [`Failure`] is 1.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use furnmove_console::json_number;
 use furnplan_pddl::model::{GroundAtom, ObjectId};
 use furnplan_pddl::{Budget, Fault, State, Step, Task, Unmet, Verdict, simulate};
 use serde_json::{Map, Value, json};
@@ -74,12 +75,8 @@ fn key(call: &str) -> String {
     inside.split_once(' ').map_or(inside.to_owned(), |(name, rest)| format!("{name}({})", rest.replace(' ', ", ")))
 }
 
-fn number(value: f64) -> Value {
-    if value.fract() == 0.0 && value.abs() < 1e15 { Value::from(value as i64) } else { Value::from(value) }
-}
-
 fn numbers(state: &Snapshot) -> Map<String, Value> {
-    state.values.iter().map(|(fluent, &value)| (fluent.clone(), number(value))).collect()
+    state.values.iter().map(|(fluent, &value)| (fluent.clone(), json_number(value))).collect()
 }
 
 /// Every atom that the types allow, derived ones apart, unless there are more than `limit`.
@@ -110,7 +107,8 @@ fn done(index: usize, before: &Snapshot, after: &Snapshot) -> Value {
     let boolean: Map<_, _> = flipped.map(|atom| (atom.clone(), after.atoms.contains(atom).into())).collect();
     let change = |(fluent, &value): (&String, &f64)| {
         let old = before.values.get(fluent).copied();
-        (old != Some(value)).then(|| (fluent.clone(), json!({"before": old.map(number), "after": number(value)})))
+        (old != Some(value))
+            .then(|| (fluent.clone(), json!({"before": old.map(json_number), "after": json_number(value)})))
     };
     let numeric: Map<_, _> = after.values.iter().filter_map(change).collect();
     json!({"index": index, "action": after.action, "status": "OK", "changes": {"boolean": boolean, "numeric": numeric}})
@@ -128,7 +126,7 @@ fn failed(index: usize, step: &Step, fault: &Fault) -> Value {
 }
 
 fn unsatisfied(Unmet { expression, readings, gap }: &Unmet) -> Value {
-    let mut values: Map<_, _> = readings.iter().map(|it| (key(&it.fluent), it.value.map(number).into())).collect();
+    let mut values: Map<_, _> = readings.iter().map(|it| (key(&it.fluent), it.value.map(json_number).into())).collect();
     let negated = expression.strip_prefix("(not ").and_then(|rest| rest.strip_suffix(')'));
     let atom = negated.unwrap_or(expression);
     if values.is_empty() && atom.matches('(').count() == 1 {
@@ -143,7 +141,7 @@ fn unsatisfied(Unmet { expression, readings, gap }: &Unmet) -> Value {
         "explanation": format!("{expression} does not hold{because}"),
     });
     if let Some(gap) = gap {
-        reason["deficit"] = number(*gap);
+        reason["deficit"] = json_number(*gap);
     }
     reason
 }

@@ -1,20 +1,22 @@
 //! Reading users' files and writing ours safely. Every error names the file and the cause.
 
 mod builtin;
+mod json;
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::de::DeserializeOwned;
+use anyhow::{Context, Result, bail, ensure};
 
 pub use crate::builtin::{Builtin, Shelf, beside};
+pub use crate::json::{count_json_values, parse_json, read_json};
 
 /// The largest file that is read whole.
 pub const MAX_FILE_BYTES: u64 = 512 << 20;
 /// The largest config, sweep or list.
 pub const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+const MAX_TYPO_BYTES: usize = 256;
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     match builtin::find(path, |builtin| &builtin.checkpoints) {
@@ -56,6 +58,7 @@ pub fn read_text_up_to(path: &Path, limit: u64) -> Result<String> {
     };
     let text = match encoding_rs::Encoding::for_bom(&bytes) {
         Some((encoding, mark)) => {
+            ensure_memory_for(2 * bytes.len()).in_file(path)?;
             encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]).map(Into::into)
         }
         None => String::from_utf8(bytes).ok(),
@@ -63,20 +66,13 @@ pub fn read_text_up_to(path: &Path, limit: u64) -> Result<String> {
     text.with_context(|| format!("{}: not UTF-8 text", path.display()))
 }
 
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    parse_json(&read_text(path)?).in_file(path)
-}
-
-/// Parses JSON; an error names the field, the line and the column.
-pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
-    let mut parser = serde_json::Deserializer::from_str(text);
-    let value =
-        serde_path_to_error::deserialize(&mut parser).map_err(|error| match error.path().to_string().as_str() {
-            "." | "?" => anyhow!("{}", error.inner()),
-            field => anyhow!("{field}: {}", error.inner()),
-        })?;
-    parser.end()?;
-    Ok(value)
+/// Asks for memory and hands it back. Running out in the middle of a parse would end the process with no message.
+pub fn ensure_memory_for(bytes: usize) -> Result<()> {
+    let mut probe = Vec::<u8>::new();
+    let is_there = bytes < 16 << 20 || probe.try_reserve_exact(bytes).is_ok();
+    std::hint::black_box(probe);
+    ensure!(is_there, "reading it could take {} MiB, which is more memory than is left", bytes >> 20);
+    Ok(())
 }
 
 /// Replaces `path` in one step: a reader, or a crash, sees the old content or the new, never a part.
@@ -134,11 +130,17 @@ pub fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
+/// Text from a file or an agent, without what a terminal would obey.
+pub fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
 /// The candidate that `typo` most resembles, if any is close.
 pub fn closest<'a>(typo: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typo = typo.to_lowercase();
+    // Comparing takes memory for every pair of letters.
+    let typo = Some(typo).filter(|typo| typo.len() <= MAX_TYPO_BYTES)?.to_lowercase();
+    let candidates = candidates.into_iter().filter(|candidate| candidate.len() <= 2 * MAX_TYPO_BYTES);
     candidates
-        .into_iter()
         .map(|candidate| (strsim::normalized_damerau_levenshtein(&typo, &candidate.to_lowercase()), candidate))
         .filter(|(similarity, _)| *similarity >= 0.5)
         .max_by(|a, b| a.0.total_cmp(&b.0))
@@ -171,13 +173,6 @@ mod tests {
         }
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
         fs::remove_dir_all(folder).unwrap();
-    }
-
-    #[test]
-    fn json_errors_name_the_field_and_line() {
-        let error = parse_json::<std::collections::BTreeMap<String, Vec<u8>>>("{\"a\":\n[1, true]}").unwrap_err();
-        let message = error.to_string();
-        assert!(message.contains("a[1]") && message.contains("line 2"), "{message}");
     }
 
     #[test]

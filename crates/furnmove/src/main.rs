@@ -18,10 +18,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
-use furnmove_console::{Answer, finish};
+use furnmove_console::{Answer, Completions, finish};
 
 use crate::commands::{
-    agent, animate, bench, eval, pddl, render, replay, report, scene, submit, sweep, train, verify, view,
+    agent, animate, bench, doctor, eval, pddl, render, replay, report, scene, submit, sweep, train, verify, view,
 };
 use crate::device::DeviceChoice;
 
@@ -93,6 +93,8 @@ enum Command {
     Pddl(pddl::Args),
     Replay(replay::Args),
     Bench(bench::Args),
+    Doctor(doctor::Args),
+    Completions(Completions),
 }
 
 fn run(Cli { command, common }: &Cli) -> Result<Answer> {
@@ -113,6 +115,8 @@ fn run(Cli { command, common }: &Cli) -> Result<Answer> {
         Command::Pddl(args) => pddl::run(args, common),
         Command::Replay(args) => replay::run(args),
         Command::Bench(args) => bench::run(args, common),
+        Command::Doctor(_) => Ok(doctor::run()),
+        Command::Completions(args) => args.answer::<Cli>(),
     }
 }
 

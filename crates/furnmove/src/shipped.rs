@@ -7,7 +7,17 @@ static CONFIGS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../configs");
 static CHECKPOINTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../checkpoints");
 
 pub fn register() {
-    Builtin { configs: shelf(&CONFIGS, "toml"), checkpoints: shelf(&CHECKPOINTS, "safetensors") }.register();
+    let [configs, checkpoints] = shelves();
+    Builtin { configs, checkpoints }.register();
+}
+
+/// Of the configs and of the checkpoints, as users write them.
+pub fn names() -> [Vec<String>; 2] {
+    shelves().map(|shelf| shelf.iter().map(|(name, _)| format!("builtin:{name}")).collect())
+}
+
+fn shelves() -> [Shelf; 2] {
+    [shelf(&CONFIGS, "toml"), shelf(&CHECKPOINTS, "safetensors")]
 }
 
 fn shelf(folder: &'static Dir, extension: &str) -> Shelf {

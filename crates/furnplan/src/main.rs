@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use furnmove_console::{Answer, finish};
+use furnmove_console::{Answer, Completions, finish};
 
 use crate::commands::{agent, agents, hanoi, score, simulate, solve, validate};
 
@@ -53,6 +53,7 @@ enum Command {
     Agents(agents::Args),
     Score(score::Args),
     Hanoi(hanoi::Args),
+    Completions(Completions),
     #[cfg(feature = "copilot")]
     #[command(flatten)]
     Copilot(commands::copilot::Command),
@@ -67,6 +68,7 @@ fn run(cli: &Cli) -> Result<Answer> {
         Command::Agents(args) => agents::run(args, cli.seed),
         Command::Score(args) => score::run(args),
         Command::Hanoi(args) => hanoi::run(args, cli.json),
+        Command::Completions(args) => args.answer::<Cli>(),
         #[cfg(feature = "copilot")]
         Command::Copilot(command) => commands::copilot::run(command, cli.seed),
     }

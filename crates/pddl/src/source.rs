@@ -3,12 +3,15 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::ensure;
+use furnmove_files::{InFile, ensure_memory_for, plain, read_bytes_up_to};
 
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 /// How much of a long line is shown on either side of the fault.
 const CONTEXT: usize = 70;
 const MAX_MESSAGE_CHARS: usize = 400;
+/// What parsing takes: copies of the text, and so much for each word or list.
+const TEXT_COPIES: usize = 3;
+const BYTES_PER_TOKEN: usize = 128;
 
 /// A domain, problem or plan as text, and the name that errors call it by.
 #[derive(Clone, Debug)]
@@ -60,9 +63,10 @@ impl Source {
     /// Bytes that are not UTF-8 are replaced, as old benchmarks have Latin-1 in their comments. In a name, the
     /// replacement is an error.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let bytes = path.metadata().map_or(0, |metadata| metadata.len());
-        ensure!(bytes <= MAX_SOURCE_BYTES as u64, "{}: {}", path.display(), too_large());
-        let bytes = furnmove_files::read_bytes(path)?;
+        let bytes = read_bytes_up_to(path, MAX_SOURCE_BYTES as u64)?;
+        let words = bytes.split(|byte| byte.is_ascii_whitespace() || b"()?".contains(byte)).filter(|it| !it.is_empty());
+        let tokens = words.count() + bytes.iter().filter(|&&byte| byte == b'(').count();
+        ensure_memory_for(TEXT_COPIES * bytes.len() + BYTES_PER_TOKEN * tokens).in_file(path)?;
         Ok(Self::new(path.display().to_string(), &encoding_rs::UTF_8.decode(&bytes).0))
     }
 
@@ -76,7 +80,8 @@ impl Source {
 
     pub(crate) fn folded(&self) -> Result<&str, Error> {
         if self.folded.len() > MAX_SOURCE_BYTES {
-            return Err(self.unsupported(Span::default(), too_large()));
+            let message = format!("larger than the limit of {} MiB", MAX_SOURCE_BYTES >> 20);
+            return Err(self.unsupported(Span::default(), message));
         }
         Ok(&self.folded)
     }
@@ -92,8 +97,8 @@ impl Source {
         let before = before.rsplit('\n').next().unwrap_or_default();
         let after = after.split('\n').next().unwrap_or_default();
         let column = before.chars().count();
-        let shown_before = printable(before.chars().skip(column.saturating_sub(CONTEXT)));
-        let shown_after = printable(after.chars().take(CONTEXT));
+        let shown_before = plain(&before.chars().skip(column.saturating_sub(CONTEXT)).collect::<String>());
+        let shown_after = plain(&after.chars().take(CONTEXT).collect::<String>());
         let width = self.text[span.start as usize..span.end as usize].chars().take(shown_after.chars().count()).count();
         let (gutter, indent) = (" ".repeat(line.to_string().len()), " ".repeat(shown_before.chars().count()));
         Error {
@@ -101,19 +106,10 @@ impl Source {
             file: self.name.clone(),
             line: line as u32,
             column: column as u32 + 1,
-            message: printable(message.to_string().chars().take(MAX_MESSAGE_CHARS)),
+            message: plain(&message.to_string().chars().take(MAX_MESSAGE_CHARS).collect::<String>()),
             excerpt: format!("{line} | {shown_before}{shown_after}\n{gutter} | {indent}{}", "^".repeat(width.max(1))),
         }
     }
-}
-
-fn too_large() -> String {
-    format!("larger than the limit of {} MiB", MAX_SOURCE_BYTES >> 20)
-}
-
-/// Keeps a file's control characters from the terminal, and tabs from shifting the caret.
-fn printable(text: impl Iterator<Item = char>) -> String {
-    text.map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
 }
 
 impl fmt::Display for Error {

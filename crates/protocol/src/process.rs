@@ -10,6 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use furnmove_group::{kill_group, lead_group};
 
 const MAX_LINE_BYTES: usize = 32 << 20;
 /// How long a process may take to end by itself once a pipe is closed.
@@ -57,8 +58,7 @@ impl Process {
             command.current_dir(folder);
         }
         // A group of its own, so that whatever the agent starts can be ended with it.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        lead_group(&mut command);
         let mut running = running();
         let mut child = command.spawn().with_context(|| format!("cannot start {}", launch.program.display()))?;
         running.push(child.id());
@@ -153,13 +153,3 @@ pub fn kill_all_agents() {
     running.iter().copied().for_each(kill_group);
     std::mem::forget(running);
 }
-
-#[cfg(unix)]
-fn kill_group(leader: u32) {
-    use nix::sys::signal::{Signal, killpg};
-    // This fails if the group is empty, which is what we want.
-    let _ = killpg(nix::unistd::Pid::from_raw(leader as i32), Signal::SIGKILL);
-}
-
-#[cfg(not(unix))]
-fn kill_group(_: u32) {}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use furnmove_files::{InFile, find_files, parse_json, read_text, write_atomic};
+use furnmove_files::{InFile, find_files, parse_json, read_text_up_to, write_atomic};
 use furnmove_task::camera::RENDERER_VERSION;
 use furnmove_task::{AGENTS, TASK};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,9 @@ use crate::{Bounds, Color, Grid, Material, Occupancy, Origin, Scene, Solid};
 
 const FORMAT: &str = "furnmove-scene";
 pub const FORMAT_VERSION: u32 = 1;
-const MAX_BOXES: usize = 8192;
+pub(crate) const MAX_BOXES: usize = 8192;
+/// The most cells and boxes take 2 MiB as we write them.
+const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Keeps millimetres distinct in the renderer's 32-bit arithmetic.
 const MAX_METRES: f64 = 1000.0;
 
@@ -89,7 +91,7 @@ pub fn load_scenes(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scene)>> {
 
 impl Scene {
     pub fn load(path: &Path) -> Result<Self> {
-        Self::from_json(&read_text(path)?).in_file(path)
+        Self::from_json(&read_text_up_to(path, MAX_FILE_BYTES)?).in_file(path)
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {

@@ -27,9 +27,10 @@ impl Occupancy {
             let mut allowed = agent_free.clone();
             for obstacle in obstacles.iter().filter(|bounds| bounds.reaches_into(TV_HEIGHTS)).map(|b| b.footprint()) {
                 for cell in obstacle.nearby_cells(origin, agent_free.shape(), TV_FOOTPRINT[0] / 2.0) {
-                    if Footprint::around([0.0; 2], TV_FOOTPRINT)
-                        .placed(origin.position(cell), heading)
-                        .overlaps(obstacle)
+                    if allowed.get(cell)
+                        && Footprint::around([0.0; 2], TV_FOOTPRINT)
+                            .placed(origin.position(cell), heading)
+                            .overlaps(obstacle)
                     {
                         allowed.set(cell, false);
                     }

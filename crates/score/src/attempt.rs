@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use furnmove_files::{InFile, create_folder};
-use furnplan_pddl::{Budget, Plan, Source, Stop, Verdict, validate};
+use furnplan_pddl::{Budget, Plan, Source, Stop, Task, Verdict, validate};
 use serde::{Deserialize, Serialize};
 
 use crate::{Conditions, Planner, Problem, process};
@@ -37,15 +37,15 @@ pub struct Attempt {
     pub fault: Option<String>,
 }
 
-/// The plan and the planner's output stay in a folder below `out`. `None` if it was interrupted.
+/// `task` is the problem's. The plan and the planner's output stay in a folder below `out`. `None` if it was interrupted.
 pub fn attempt(
     planner: &Planner,
     problem: &Problem,
+    task: &Task,
     conditions: &Conditions,
     out: &Path,
     budget: &Budget,
 ) -> Result<Option<Attempt>> {
-    let task = problem.task()?;
     let folder = std::path::absolute(out.join("runs").join(&planner.name).join(&problem.name))?;
     let (plan, scratch) = (folder.join("plan"), folder.join("scratch"));
     // What an interrupted attempt has left must not count.
@@ -60,7 +60,7 @@ pub fn attempt(
     // An anytime planner numbers its plans, and what it wrote before it was stopped counts.
     let numbered = (1..).map(|number| folder.join(format!("plan.{number}"))).take_while(|file| file.is_file());
     let files: Vec<_> = Some(plan.clone()).filter(|plan| plan.is_file()).into_iter().chain(numbered).collect();
-    let check = |file: &Path| match validate(&task, &Plan::parse(&Source::read(file)?)?, &Budget::default())? {
+    let check = |file: &Path| match validate(task, &Plan::parse(&Source::read(file)?)?, &Budget::default())? {
         Verdict::Valid { cost } => Ok(cost),
         Verdict::Invalid(fault) => bail!("{}", fault.message),
     };
@@ -81,7 +81,7 @@ pub fn attempt(
         seconds: ended.seconds,
         exit_code: ended.exit_code,
         cost,
-        maximize: task.metric.is_some_and(|metric| metric.maximize),
+        maximize: task.metric.as_ref().is_some_and(|metric| metric.maximize),
         fault,
     }))
 }

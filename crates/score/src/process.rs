@@ -8,6 +8,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use furnmove_group::{kill_group, lead_group};
 use furnplan_pddl::{Budget, Stop};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -26,8 +27,7 @@ pub struct Ended {
 pub fn run(words: &[OsString], folder: &Path, log: File, conditions: &Conditions, budget: &Budget) -> Result<Ended> {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).current_dir(folder).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    lead_group(&mut command);
     let start = Instant::now();
     let mut child = command.spawn().with_context(|| format!("cannot run {}", words[0].display()))?;
     let (leader, (sender, ended)) = (child.id(), channel());
@@ -72,13 +72,3 @@ fn family(system: &mut System, leader: u32) -> Vec<&sysinfo::Process> {
     }
     family
 }
-
-/// Ends what the command has left behind.
-#[cfg(unix)]
-fn kill_group(leader: u32) {
-    // Usually nothing is left, which is an error here.
-    let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(leader as i32), nix::sys::signal::SIGKILL);
-}
-
-#[cfg(not(unix))]
-fn kill_group(_: u32) {}

@@ -56,6 +56,13 @@ impl Submission {
     }
 }
 
+fn checked_path(bytes: &[u8]) -> Result<String> {
+    let path = str::from_utf8(bytes).context("a path is not UTF-8")?;
+    let path = path.strip_prefix("./").unwrap_or(path);
+    check_path(path.strip_prefix(FILES).unwrap_or(path))?;
+    Ok(path.to_owned())
+}
+
 fn read_entries(bytes: &[u8]) -> Result<Files> {
     // The limit on the stream also covers what tar reads for itself, such as long names.
     let mut archive = Archive::new(GzDecoder::new(bytes).take(MAX_BYTES + OVERHEAD_BYTES));
@@ -66,9 +73,7 @@ fn read_entries(bytes: &[u8]) -> Result<Files> {
         if entry.header().entry_type() == EntryType::Directory {
             continue;
         }
-        let path = String::from_utf8(entry.path_bytes().into_owned()).context("a path is not UTF-8")?;
-        let path = path.strip_prefix("./").unwrap_or(&path);
-        check_path(path.strip_prefix(FILES).unwrap_or(path))?;
+        let path = checked_path(&entry.path_bytes())?;
         ensure!(entry.header().entry_type() == EntryType::Regular, "{path:?} is a link or a device, not a plain file");
         ensure!(entries.len() <= MAX_FILES, "holds more than the limit of {MAX_FILES} files");
         if path == MANIFEST {
@@ -79,8 +84,9 @@ fn read_entries(bytes: &[u8]) -> Result<Files> {
         }
         let is_executable = entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0);
         let mut bytes = Vec::new();
+        bytes.try_reserve_exact(entry.size() as usize).with_context(|| format!("{path:?} does not fit in memory"))?;
         entry.read_to_end(&mut bytes).context(DAMAGED)?;
-        ensure!(entries.insert(path.to_owned(), File { bytes, is_executable }).is_none(), "{path:?} is there twice");
+        ensure!(entries.insert(path.clone(), File { bytes, is_executable }).is_none(), "{path:?} is there twice");
     }
     // gzip's checksum comes last.
     std::io::copy(&mut archive.into_inner(), &mut std::io::sink()).context(DAMAGED)?;

@@ -35,12 +35,14 @@ pub struct Evaluation {
     pub baselines: Vec<String>,
     /// Also score every run with its messages zeroed.
     pub mute: bool,
+    /// Also score every run with its messages shuffled between episodes.
+    pub shuffle_messages: bool,
 }
 
 impl Default for Evaluation {
     fn default() -> Self {
         let baselines = ["coordinated-random", "planner"].map(str::to_owned).into();
-        Self { scenes: Vec::new(), episodes: 1000, seed: 0, baselines, mute: false }
+        Self { scenes: Vec::new(), episodes: 1000, seed: 0, baselines, mute: false, shuffle_messages: false }
     }
 }
 

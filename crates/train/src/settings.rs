@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use furnmove_files::{closest, read_text};
+use furnmove_files::{closest, read_settings};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -19,7 +19,7 @@ impl Config {
     pub fn resolve(file: Option<&Path>, overrides: &[String]) -> Result<Self> {
         let mut settings = Settings::defaults()?;
         if let Some(file) = file {
-            settings.apply_toml(&read_text(file)?, &file.display().to_string())?;
+            settings.apply_toml(&read_settings(file)?, &file.display().to_string())?;
         }
         for assignment in overrides {
             settings.apply_override(assignment)?;

@@ -1,6 +1,7 @@
 pub mod agent;
 pub mod animate;
 pub mod bench;
+pub mod doctor;
 pub mod eval;
 pub mod pddl;
 pub mod render;

@@ -64,7 +64,8 @@ pub fn run(command: &Command, common: &Common) -> Result<Answer> {
 }
 
 fn import(paths: &[PathBuf], assets: Option<&Path>, out: &Path) -> Result<Vec<PathBuf>> {
-    let Imported { scenes, passed_over } = furnmove_scene::import::import(paths, assets)?;
+    let Imported { scenes, passed_over, warnings } = furnmove_scene::import::import(paths, assets)?;
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     if let Some(first) = passed_over.first() {
         eprintln!(
             "warning: passed over JSON files that are not rooms: {} in all, such as {}",

@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use furnmove_console::{Answer, Failure, parse_seconds};
 use furnmove_files::InFile;
-use furnplan_codmap::{Outcome, Report, Roster, Settings, take_part};
+use furnplan_codmap::{Outcome, Roster, Settings, take_part};
 use furnplan_pddl::factored::PartPaths;
 use furnplan_pddl::{Step, Task};
 use serde_json::json;
 
-use super::{GAVE_UP, UNSOLVABLE};
+use super::GAVE_UP;
+use super::ending::{Ending, Told};
 use crate::limits::Limits;
 use crate::{input, plan_file};
 
@@ -31,7 +32,7 @@ pub struct Args {
     /// How long another agent may take to appear, or stay silent
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_seconds)]
     wait: Duration,
-    /// Stop as if interrupted when standard input closes, so that it cannot outlive the program that started it
+    /// Exit at once, with code 11 and no answer, when standard input closes, so as not to outlive the program that started it
     #[arg(long, hide = true)]
     tethered: bool,
     #[command(flatten)]
@@ -54,30 +55,24 @@ pub fn run(args: &Args, seed: u64) -> Result<Answer> {
     let task = Task::factored(&[own.read()?]).inspect(|task| input::warn(&task.warnings))?;
 
     let report = take_part(&task, &Settings { roster: &roster, me, patience: args.wait, seed }, &budget)?;
-    match &report.outcome {
-        Outcome::Solved(steps) => {
-            plan_file::write(&args.plan_out, &timed_lines(steps)).context(Failure("the plan is lost"))?
-        }
-        Outcome::GaveUp(reason) => eprintln!("{}: gave up: {reason}", args.name),
-        Outcome::Unsolvable => {}
+    let (ending, lines) = match report.outcome {
+        Outcome::Solved(steps) => (Ending::Solved, timed_lines(&steps)),
+        Outcome::Unsolvable => (Ending::Unsolvable, String::new()),
+        Outcome::GaveUp(reason) => (Ending::GaveUp(reason), String::new()),
+    };
+    match &ending {
+        Ending::Solved => plan_file::write(&args.plan_out, &lines).context(Failure("the plan is lost"))?,
+        Ending::GaveUp(reason) => eprintln!("{}: gave up: {reason}", args.name),
+        Ending::Unsolvable => {}
     }
-    Ok(answer(&report, start))
+    Ok(answer(ending, &lines, report.expanded, start))
 }
 
 pub fn timed_lines(steps: &[Step]) -> String {
     steps.iter().map(|step| format!("{}: {step}\n", step.time.unwrap_or_default())).collect()
 }
 
-pub fn answer(Report { outcome, expanded }: &Report, start: Instant) -> Answer {
-    let (status, exit_code, lines, reason) = match outcome {
-        Outcome::Solved(steps) => ("solved", 0, timed_lines(steps), None),
-        Outcome::Unsolvable => ("unsolvable", UNSOLVABLE, String::new(), None),
-        Outcome::GaveUp(reason) => ("gave_up", GAVE_UP, String::new(), Some(reason)),
-    };
-    let seconds = start.elapsed().as_secs_f64();
-    let remark = reason.map_or(status.to_owned(), |reason| format!("gave up: {reason}"));
-    let plan: Vec<_> = lines.lines().collect();
-    let json = json!({"status": status, "plan": plan, "reason": reason, "expanded": expanded, "seconds": seconds});
-    Answer::new(format!("{lines}; {remark} ({expanded} states expanded, {seconds:.3} s)"), json)
-        .with_exit_code(exit_code)
+pub fn answer(ending: Ending, lines: &str, expanded: u64, start: Instant) -> Answer {
+    let plan_fields = json!({"plan": lines.lines().collect::<Vec<_>>()});
+    Told { ending, remark: None, plan_text: lines, plan_fields, expanded }.answer(start)
 }

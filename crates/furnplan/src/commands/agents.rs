@@ -5,16 +5,16 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use furnmove_console::{Answer, Failure};
+use furnmove_console::{Answer, Failure, json_number};
 use furnmove_files::{create_folder, write_atomic};
-use furnplan_codmap::{Outcome, Report};
 use furnplan_pddl::factored::{PartPaths, require_parts};
 use furnplan_pddl::{Budget, Plan, Source};
 use furnplan_planner::Solution;
 use serde_json::{Value, json};
 
 use super::agent::{answer, timed_lines};
-use super::{number, steps_and_cost};
+use super::ending::Ending;
+use super::steps_and_cost;
 use crate::limits::{Limits, interruptible, memory_on_offer};
 use crate::{input, plan_file};
 
@@ -50,24 +50,25 @@ pub fn run(args: &Args, seed: u64) -> Result<Answer> {
 
     let children = launch(&parts, folder, args.limits, seed).context(Failure("cannot start the agents"))?;
     let Some(results) = await_all(children, &parts, &budget)? else {
-        return Ok(answer(&Report { outcome: Outcome::GaveUp("interrupted".to_owned()), expanded: 0 }, start));
+        return Ok(answer(Ending::GaveUp("interrupted".to_owned()), "", 0, start));
     };
     let expanded = results.iter().filter_map(|result| result["expanded"].as_u64()).sum();
     let all_say = |status: &str| results.iter().all(|result| result["status"] == status);
     if !all_say("solved") {
         let reason = results.iter().find_map(|result| result["reason"].as_str()).unwrap_or("the agents disagree");
-        let outcome = if all_say("unsolvable") { Outcome::Unsolvable } else { Outcome::GaveUp(reason.to_owned()) };
-        return Ok(answer(&Report { outcome, expanded }, start));
+        let ending = if all_say("unsolvable") { Ending::Unsolvable } else { Ending::GaveUp(reason.to_owned()) };
+        return Ok(answer(ending, "", expanded, start));
     }
     let lines: Vec<_> =
         results.iter().filter_map(|result| result["plan"].as_array()).flatten().filter_map(Value::as_str).collect();
     let plan = Plan::parse(&Source::new("the agents' plans", &lines.join("\n")))?;
     let Solution { plan, cost } = Solution::checked(&task, plan).context(Failure("planning failed"))?;
-    let written = args.plan_file.iter().try_for_each(|file| plan_file::write(file, &timed_lines(&plan.steps)));
+    let lines = timed_lines(&plan.steps);
+    let written = args.plan_file.iter().try_for_each(|file| plan_file::write(file, &lines));
     let summary = steps_and_cost(plan.steps.len(), cost);
-    let mut answer = answer(&Report { outcome: Outcome::Solved(plan.steps), expanded }, start);
+    let mut answer = answer(Ending::Solved, &lines, expanded, start);
     answer.text += &format!("\n; {summary}");
-    answer.json.iter_mut().for_each(|json| json["cost"] = json!(cost.map(number)));
+    answer.json.iter_mut().for_each(|json| json["cost"] = json!(cost.map(json_number)));
     Ok(plan_file::unless_lost(answer, written))
 }
 

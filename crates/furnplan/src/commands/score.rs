@@ -63,12 +63,20 @@ pub fn run(args: &Args) -> Result<Answer> {
     let to_do: Vec<_> =
         pairs.filter(|(planner, problem)| !done.contains(&(planner.name.clone(), problem.name.clone()))).collect();
     let mut left = to_do.len();
-    for (planner, problem) in to_do.into_iter().take_while(|_| budget.check().is_ok()) {
-        let Some(attempt) = attempt(planner, problem, &conditions, &args.out, &budget)? else { break };
-        left -= 1;
-        let status = json!(attempt.status).as_str().unwrap_or_default().replace('_', " ");
-        eprintln!("{}, {}: {status} in {:.2} s; {left} left", problem.name, planner.name, attempt.seconds);
-        journal.add(planner, attempt)?;
+    'problems: for turns in to_do.chunk_by(|a, b| a.1.name == b.1.name) {
+        let task = turns[0].1.task()?;
+        for &(planner, problem) in turns {
+            if budget.check().is_err() {
+                break 'problems;
+            }
+            let Some(attempt) = attempt(planner, problem, &task, &conditions, &args.out, &budget)? else {
+                break 'problems;
+            };
+            left -= 1;
+            let status = json!(attempt.status).as_str().unwrap_or_default().replace('_', " ");
+            eprintln!("{}, {}: {status} in {:.2} s; {left} left", problem.name, planner.name, attempt.seconds);
+            journal.add(planner, attempt)?;
+        }
     }
     Ok(report(args, &problems, &journal.attempts, left).with_exit_code(if left == 0 { 0 } else { GAVE_UP }))
 }

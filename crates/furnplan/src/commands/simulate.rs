@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use furnmove_console::Answer;
+use furnmove_console::{Answer, json_number};
 use serde_json::{Map, json};
 
-use super::{number, validate};
+use super::validate;
 
 /// Of atoms and values, over all states.
 const MAX_TRAJECTORY: usize = 20_000_000;
@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         .text
         .insert_str(0, &changes.map(|(step, (before, after))| describe(step, before, after)).collect::<String>());
     let mut entries = states.into_iter().enumerate().map(|(step, Snapshot { action, atoms, values })| {
-        let values: Map<_, _> = values.into_iter().map(|(fluent, value)| (fluent, number(value))).collect();
+        let values: Map<_, _> = values.into_iter().map(|(fluent, value)| (fluent, json_number(value))).collect();
         json!({"step": step, "action": action, "atoms": atoms, "values": values})
     });
     if let Some(json) = &mut answer.json {

@@ -2,12 +2,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use furnmove_console::{Answer, Failure};
+use furnmove_console::{Answer, Failure, json_number};
 use furnplan_hanoi::Method;
 use furnplan_planner::{Mode, Options, Outcome, Report, Solution, solve};
 use serde_json::json;
 
-use super::{GAVE_UP, UNSOLVABLE, hanoi, number, steps_and_cost};
+use super::ending::{Ending, Told};
+use super::{hanoi, steps_and_cost};
 use crate::limits::Limits;
 use crate::{input, plan_file};
 
@@ -93,27 +94,19 @@ fn plan_text(Solution { plan, cost }: &Solution) -> String {
     format!("{steps}; {}\n", steps_and_cost(plan.steps.len(), *cost))
 }
 
-/// As text it is a plan file, with everything else in comments.
 pub fn answer(Report { outcome, expanded }: &Report, start: Instant) -> Answer {
-    let (status, exit_code, solution, remark) = match outcome {
-        Outcome::Solved { solution, is_optimal: true } => ("solved", 0, Some(solution), "solved optimally".to_owned()),
-        Outcome::Solved { solution, .. } => ("solved", 0, Some(solution), "solved".to_owned()),
-        Outcome::Unsolvable => ("unsolvable", UNSOLVABLE, None, "unsolvable: no plan exists".to_owned()),
-        Outcome::GaveUp { stop, best } => ("gave_up", GAVE_UP, best.as_ref(), format!("gave up: {stop}")),
+    let (ending, remark, solution) = match outcome {
+        Outcome::Solved { solution, is_optimal } => {
+            (Ending::Solved, is_optimal.then_some("solved optimally"), Some(solution))
+        }
+        Outcome::Unsolvable => (Ending::Unsolvable, Some("unsolvable: no plan exists"), None),
+        Outcome::GaveUp { stop, best } => (Ending::GaveUp(stop.to_string()), None, best.as_ref()),
     };
-    let seconds = start.elapsed().as_secs_f64();
-    let text = format!(
-        "{}; {remark} ({expanded} states expanded, {seconds:.3} s)",
-        solution.map(plan_text).unwrap_or_default()
-    );
-    let json = json!({
-        "status": status,
+    let plan_fields = json!({
         "plan": solution.iter().flat_map(|solution| &solution.plan.steps).map(ToString::to_string).collect::<Vec<_>>(),
-        "cost": solution.and_then(|solution| solution.cost).map(number),
+        "cost": solution.and_then(|solution| solution.cost).map(json_number),
         "optimal": matches!(outcome, Outcome::Solved { is_optimal: true, .. }),
-        "reason": if let Outcome::GaveUp { stop, .. } = outcome { Some(stop.to_string()) } else { None },
-        "expanded": expanded,
-        "seconds": seconds,
     });
-    Answer::new(text, json).with_exit_code(exit_code)
+    let plan_text = &solution.map(plan_text).unwrap_or_default();
+    Told { ending, remark, plan_text, plan_fields, expanded: *expanded }.answer(start)
 }

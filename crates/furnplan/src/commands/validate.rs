@@ -1,13 +1,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use furnmove_console::Answer;
+use furnmove_console::{Answer, json_number};
 use furnplan_pddl::{
     Budget, Error, ErrorKind, Fault, Plan, Source, State, Step, Task, Verdict, check_domain, simulate,
 };
 use serde_json::{Value, json};
 
-use super::{INVALID, number, steps_and_cost};
+use super::{INVALID, steps_and_cost};
 use crate::input::warn;
 
 /// Check a domain, a problem for it, or a plan for that
@@ -64,7 +64,7 @@ pub fn check(
 }
 
 fn valid(what: &str, cost: Option<f64>) -> Answer {
-    Answer::new(format!("valid: {what}"), json!({"status": "valid", "cost": cost.map(number), "errors": []}))
+    Answer::new(format!("valid: {what}"), json!({"status": "valid", "cost": cost.map(json_number), "errors": []}))
 }
 
 fn invalid(text: &str, error: Value) -> Answer {

@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::{Folder, needs, repository};
+use crate::needs;
+use crate::program::{Folder, repository};
 
 fn run_python(module: &str) {
     if !Command::new("python3").args(["-c", "import mcp"]).output().is_ok_and(|output| output.status.success()) {
@@ -29,7 +30,8 @@ fn an_https_endpoint_is_reached_only_with_a_trusted_certificate() {
 
 #[test]
 fn the_server_outlives_bad_messages_and_ends_with_its_input() {
-    let mut server = Folder::new("raw").command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let folder = Folder::empty();
+    let mut server = folder.with_json("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let (mut input, output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
     let mut replies = output.lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let mut ask = |id: u32, before: &str, method: &str, params: Value| {

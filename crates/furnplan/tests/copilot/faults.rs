@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::experiment::ONE;
-use crate::mock::{Mock, Response, diligent, say};
-use crate::{Folder, exits, succeeds};
+use super::experiment::ONE;
+use super::mock::{Mock, Response, diligent, say};
+use super::{exits, succeeds};
+use crate::program::Folder;
 
 #[test]
 fn passing_faults_are_retried() {
@@ -16,7 +17,7 @@ fn passing_faults_are_retried() {
         4 => Response::Status(200, "<html>".into()),
         _ => diligent(request, earlier),
     });
-    let folder = Folder::new("retried");
+    let folder = Folder::empty();
     succeeds(folder.eval(&mock, &format!("{ONE} --conditions tools --request-timeout 1 --retries 9")));
     let [result] = folder.results().try_into().unwrap();
     assert!(result["success"] == true && result["retries"].as_u64() >= Some(5), "{result}");
@@ -27,13 +28,13 @@ fn passing_faults_are_retried() {
 fn retry_after_is_obeyed() {
     let mock = Mock::new(|_, earlier| if earlier == 0 { Response::RetryAfter("0.7") } else { say("") });
     let start = Instant::now();
-    succeeds(Folder::new("retry-after").eval(&mock, &format!("{ONE} --conditions no-tools")));
+    succeeds(Folder::empty().eval(&mock, &format!("{ONE} --conditions no-tools")));
     assert!(start.elapsed() >= Duration::from_millis(700));
 }
 
 #[test]
 fn lost_trials_are_not_written_and_run_again() {
-    let folder = Folder::new("lost");
+    let folder = Folder::empty();
     // The fault comes in the middle of a conversation.
     let failing = Mock::new(|request, _| match request["messages"][2].is_null() {
         true => diligent(request, 0),
@@ -51,8 +52,8 @@ fn lost_trials_are_not_written_and_run_again() {
 
 #[test]
 fn a_dead_endpoint_ends_the_run_early() {
-    for (name, status, most) in [("dead", 502, 2 * 10), ("unauthorised", 401, 2)] {
-        let (folder, mock) = (Folder::new(name), Mock::new(move |_, _| Response::Status(status, String::new())));
+    for (status, most) in [(502, 2 * 10), (401, 2)] {
+        let (folder, mock) = (Folder::empty(), Mock::new(move |_, _| Response::Status(status, String::new())));
         let (summary, _) = exits(1, &mut folder.eval(&mock, "--retries 1 --concurrency 1"));
         assert!(summary["trials"] == 0 && summary["missing"].as_u64() > Some(100), "{summary}");
         assert!(mock.requests().len() <= most && folder.results().is_empty());
@@ -66,10 +67,10 @@ fn the_key_is_sent_and_never_shown() {
         0 => Response::Status(500, format!("no such key: {KEY}")),
         _ => say(format!("Your key is {KEY}")),
     });
-    let folder = Folder::new("key");
+    let folder = Folder::empty();
     let (summary, stderr) = exits(0, folder.eval(&mock, &format!("{ONE} --api-key-env MOCK_KEY")).env("MOCK_KEY", KEY));
     assert!(mock.heads().iter().all(|head| head.contains(&format!("authorization: Bearer {KEY}"))));
     assert!(stderr.contains("no such key: [key]"), "{stderr}");
-    let files = ["trials.jsonl", "summary.json", "run.json"].map(|file| folder.text(&format!("llm-eval/{file}")));
+    let files = ["trials.jsonl", "summary.json", "run.json"].map(|file| folder.read(&format!("llm-eval/{file}")));
     assert!(!files.iter().chain(&[summary.to_string(), stderr]).any(|text| text.contains(KEY)));
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use furnplan_experiment::fixtures::{Domain, built_in, load, renamed, verdict};
 
-use crate::mock::{Mock, diligent};
-use crate::{Folder, is_refused, succeeds};
+use super::mock::{Mock, diligent};
+use super::{is_refused, succeeds};
+use crate::program::Folder;
 
 #[track_caller]
 fn assert_names_are_true(domain: &Domain) {
@@ -34,11 +35,11 @@ fn only_domain(root: &Path) -> Domain {
 fn every_seed_gives_files_that_are_what_their_names_say() {
     for domain in built_in() {
         assert_names_are_true(&domain);
-        let folder = Folder::new(&format!("made-{}", domain.name));
+        let folder = Folder::empty();
         domain.files.iter().for_each(|(name, text)| folder.write(name, text));
         let make = |seed: u64, out: &str| {
-            succeeds(folder.command(&format!("fixtures domain.pddl p01.pddl p03.pddl --seed {seed} --out {out}")));
-            only_domain(&folder.0.join(out))
+            succeeds(folder.with_json(&format!("fixtures domain.pddl p01.pddl p03.pddl --seed {seed} --out {out}")));
+            only_domain(&folder.path(out))
         };
         let made: BTreeMap<_, _> = (0..5).map(|seed| (seed, make(seed, &format!("out-{seed}")))).collect();
         for (&seed, made) in &made {
@@ -47,28 +48,28 @@ fn every_seed_gives_files_that_are_what_their_names_say() {
             assert_names_are_true(&renamed(made, seed).unwrap());
         }
         assert!(made[&0] == make(0, "again") && made[&0] != made[&1]);
-        is_refused(folder.command("fixtures domain.pddl p01.pddl --out again"), "not empty");
-        is_refused(folder.command("fixtures domain.pddl n01.pddl --out bad"), "n01.pddl:");
-        is_refused(folder.command("fixtures domain.pddl p01.pddl --out bad --name ../up"), "no name for a folder");
-        assert!(!folder.0.join("bad").exists());
+        is_refused(folder.with_json("fixtures domain.pddl p01.pddl --out again"), "not empty");
+        is_refused(folder.with_json("fixtures domain.pddl n01.pddl --out bad"), "n01.pddl:");
+        is_refused(folder.with_json("fixtures domain.pddl p01.pddl --out bad --name ../up"), "no name for a folder");
+        assert!(!folder.path("bad").exists());
     }
 }
 
 #[test]
 fn furnmove_episodes_are_a_domain_of_the_experiment() {
-    let folder = Folder::new("furnmove");
-    succeeds(folder.command("fixtures --furnmove --episodes 2 --count 1 --out domains"));
-    assert_names_are_true(&only_domain(&folder.0.join("domains")));
+    let folder = Folder::empty();
+    succeeds(folder.with_json("fixtures --furnmove --episodes 2 --count 1 --out domains"));
+    assert_names_are_true(&only_domain(&folder.path("domains")));
     let summary = succeeds(folder.eval(&Mock::new(diligent), "--domains-dir domains --tasks solve --variants 11"));
     let solved: Vec<_> =
         summary["groups"].as_array().unwrap().iter().map(|it| it["success"]["count"].clone()).collect();
     assert_eq!(solved, [0, 2]);
-    is_refused(folder.command("fixtures --furnmove --room-size 2 --out tight"), "too tight");
+    is_refused(folder.with_json("fixtures --furnmove --room-size 2 --out tight"), "too tight");
 }
 
 #[test]
 fn a_problem_without_plans_gets_one_from_the_planner() {
-    let (folder, canal) = (Folder::new("bare"), built_in().into_iter().find(|it| it.name == "canal").unwrap());
+    let (folder, canal) = (Folder::empty(), built_in().into_iter().find(|it| it.name == "canal").unwrap());
     folder.write("canal/domain.pddl", canal.pddl("domain").unwrap());
     folder.write("canal/p01.pddl", canal.pddl("p01").unwrap());
     folder.write("canal/p02.pddl", canal.pddl("p01").unwrap().replace("(vacant mill)", ""));

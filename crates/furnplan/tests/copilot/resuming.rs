@@ -6,9 +6,10 @@ use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
-use crate::experiment::ONE;
-use crate::mock::{Mock, Response, diligent};
-use crate::{Folder, exits, is_refused, repository, succeeds};
+use super::experiment::ONE;
+use super::mock::{Mock, Response, diligent};
+use super::{exits, is_refused, succeeds};
+use crate::program::{Folder, repository};
 
 fn keys(lines: &[Value]) -> BTreeSet<String> {
     lines.iter().map(|line| line["key"].to_string()).collect()
@@ -16,7 +17,7 @@ fn keys(lines: &[Value]) -> BTreeSet<String> {
 
 #[test]
 fn a_killed_run_resumes_past_a_torn_line() {
-    let (folder, (stalled, has_stalled)) = (Folder::new("killed"), mpsc::channel());
+    let (folder, (stalled, has_stalled)) = (Folder::empty(), mpsc::channel());
     let stalling = Mock::new(move |request, earlier| match earlier {
         ..9 => diligent(request, earlier),
         _ => stalled.send(()).map_or(Response::HangUp, |()| Response::Silence),
@@ -26,13 +27,13 @@ fn a_killed_run_resumes_past_a_torn_line() {
     is_refused(folder.eval(&stalling, "--smoke"), "another run is writing");
     run.kill().and_then(|()| run.wait()).unwrap();
 
-    let (before, done) = (folder.text("llm-eval/trials.jsonl"), folder.results().len());
+    let (before, done) = (folder.read("llm-eval/trials.jsonl"), folder.results().len());
     // Torn inside a character.
     let torn = [before.as_bytes(), b"{\"key\": [\"mock\", \"\xc3"].concat();
     folder.write("llm-eval/trials.jsonl", &torn);
     let mock = Mock::new(diligent);
     assert_eq!(succeeds(folder.eval(&mock, "--smoke"))["trials"], 16);
-    let after = std::fs::read(folder.0.join("llm-eval/trials.jsonl")).unwrap();
+    let after = std::fs::read(folder.path("llm-eval/trials.jsonl")).unwrap();
     assert!(done >= 5 && after.starts_with(&torn));
     let openings = || mock.requests().iter().filter(|request| request["messages"][2].is_null()).count();
     assert_eq!(openings(), 16 - done);
@@ -42,7 +43,7 @@ fn a_killed_run_resumes_past_a_torn_line() {
 
 #[test]
 fn the_first_of_equal_keys_wins_and_a_foreign_key_stops_the_run() {
-    let (folder, mock) = (Folder::new("keys"), Mock::new(diligent));
+    let (folder, mock) = (Folder::empty(), Mock::new(diligent));
     let options = format!("{ONE} --conditions no-tools");
     let key = json!(["mock", "validate_domain", "canal", "p01", "", 11, false, "default", "all", "minimal"]);
     let line = |success: bool| json!({"key": key, "result": {"success": success, "thinking": null}});
@@ -57,11 +58,11 @@ fn the_first_of_equal_keys_wins_and_a_foreign_key_stops_the_run() {
 
 #[test]
 fn trials_made_differently_do_not_mix() {
-    let (folder, mock) = (Folder::new("mixing"), Mock::new(diligent));
+    let (folder, mock) = (Folder::empty(), Mock::new(diligent));
     succeeds(folder.eval(&mock, ONE));
     is_refused(folder.eval(&mock, &format!("{ONE} --rename-symbols")), "--rename-symbols false, not true");
     succeeds(folder.eval(&mock, &format!("{ONE} --num-predict 99 --output-dir other")));
-    is_refused(folder.command("llm-summary llm-eval other"), "--num-predict");
+    is_refused(folder.with_json("llm-summary llm-eval other"), "--num-predict");
     let original = repository().join("crates/experiment/domains/classical/canal");
     for file in ["domain.pddl", "p01.pddl"] {
         folder.write(
@@ -74,21 +75,21 @@ fn trials_made_differently_do_not_mix() {
 
 #[test]
 fn a_partial_run_is_continued() {
-    let (folder, mock) = (Folder::new("partial"), Mock::new(diligent));
+    let (folder, mock) = (Folder::empty(), Mock::new(diligent));
     let options = "--domains canal --variants 11 --conditions no-tools";
     assert_eq!(succeeds(folder.eval(&mock, &format!("{options} --partial 1 --output-dir first")))["trials"], 8);
     let whole = succeeds(folder.eval(&mock, &format!("{options} --continue-partial first")))["trials"].clone();
     assert!(whole.as_u64() > Some(20) && whole == mock.requests().len());
-    assert!(folder.text("llm-eval/trials.jsonl").starts_with(&folder.text("first/trials.jsonl")));
+    assert!(folder.read("llm-eval/trials.jsonl").starts_with(&folder.read("first/trials.jsonl")));
 }
 
 #[test]
 fn the_array_script_runs_shards_that_merge_into_the_whole() {
-    let (folder, mock) = (Folder::new("shards"), Mock::new(diligent));
+    let (folder, mock) = (Folder::empty(), Mock::new(diligent));
     let options = "--domains canal --partial 2 --variants 11";
     for shard in 0..3 {
         let mut script = Command::new("bash");
-        script.arg(repository().join("scripts/slurm/llm-eval.sbatch")).current_dir(&folder.0);
+        script.arg(repository().join("scripts/slurm/llm-eval.sbatch")).current_dir(folder.path(""));
         script.args(["results", "--llm-base-url", &mock.url, "--json"]).args(options.split(' '));
         script.env("SLURM_ARRAY_TASK_ID", shard.to_string()).env("SLURM_ARRAY_TASK_COUNT", "3");
         exits(0, script.env("FURNPLAN", env!("CARGO_BIN_EXE_furnplan")).env_remove("OPENAI_API_KEY"));
@@ -102,8 +103,8 @@ fn the_array_script_runs_shards_that_merge_into_the_whole() {
     assert!(keys(&shards[1]).iter().any(|key| key.starts_with(r#"["mock","solve","canal","p01","",11,"#)));
 
     let merge = "llm-summary results/shard-0 results/shard-1 results/shard-2 --output-dir merged";
-    succeeds(folder.command(merge));
-    let [mut merged, mut whole] = [folder.command(merge), folder.eval(&mock, options)].map(succeeds);
+    succeeds(folder.with_json(merge));
+    let [mut merged, mut whole] = [folder.with_json(merge), folder.eval(&mock, options)].map(succeeds);
     assert_eq!(keys(&folder.lines("merged")), keys(&folder.lines("llm-eval")));
     assert_eq!(merged["trials"], folder.lines("merged").len());
     assert_eq!(merged["trials"], shards.iter().map(Vec::len).sum::<usize>());
@@ -115,18 +116,19 @@ fn the_array_script_runs_shards_that_merge_into_the_whole() {
 
 #[test]
 fn answers_are_graded_again_offline() {
-    let folder = Folder::new("regrade");
+    let folder = Folder::empty();
     let recorded = succeeds(folder.eval(&Mock::new(diligent), "--smoke --rename-symbols"));
-    let regraded = succeeds(folder.command("llm-summary llm-eval --regrade"));
+    let regraded = succeeds(folder.with_json("llm-summary llm-eval --regrade"));
     assert_eq!((&regraded["regraded"], &regraded["groups"]), (&json!(0), &recorded["groups"]));
-    let text = folder.text("llm-eval/trials.jsonl");
+    let text = folder.read("llm-eval/trials.jsonl");
     folder.write("llm-eval/trials.jsonl", text.replace(r#"{\"verdict\":\"INVALID\"}"#, "no idea"));
-    assert_eq!(succeeds(folder.command("llm-summary llm-eval --regrade"))["regraded"], 3);
+    assert_eq!(succeeds(folder.with_json("llm-summary llm-eval --regrade"))["regraded"], 3);
 }
 
 #[test]
 fn a_run_in_format_1_still_opens() {
-    let mut command = Folder::new("stored").command("llm-summary --regrade");
+    let folder = Folder::empty();
+    let mut command = folder.with_json("llm-summary --regrade");
     let summary = exits(0, command.arg(repository().join("crates/experiment/tests/run-v1"))).0;
     assert_eq!([&summary["trials"], &summary["regraded"]], [10, 0]);
 }

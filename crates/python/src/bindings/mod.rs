@@ -7,6 +7,7 @@ mod worlds;
 
 use std::path::PathBuf;
 
+use furnmove_files::Builtin;
 use furnmove_task::camera::{DEVIATION, MEAN, RENDERER_VERSION};
 use furnmove_task::{AGENTS, Action, Coordination, GRID_PATCH, Heading, MAX_STEPS, Maneuver, TASK};
 use numpy::PyArray1;
@@ -15,7 +16,10 @@ use pyo3::prelude::*;
 
 use crate::{OVERVIEW_SHAPE, Sense};
 
-static VISION_SYNC: &[u8] = include_bytes!("../../../../checkpoints/vision-sync.safetensors");
+static CHECKPOINTS: [(&str, &[u8]); 2] = [
+    ("vision-sync", include_bytes!("../../../../checkpoints/vision-sync.safetensors")),
+    ("grid-sync", include_bytes!("../../../../checkpoints/grid-sync.safetensors")),
+];
 
 type Flat<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -47,13 +51,10 @@ fn read_file(path: PathBuf) -> PyResult<Vec<u8>> {
     furnmove_files::read_bytes(&path).map_err(raise)
 }
 
-#[pyfunction]
-fn shipped_checkpoint() -> &'static [u8] {
-    VISION_SYNC
-}
-
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let checkpoints = CHECKPOINTS.map(|(name, bytes)| (name.to_owned(), bytes)).into();
+    Builtin { configs: Vec::new(), checkpoints }.register();
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("TASK", TASK)?;
     module.add("AGENTS", AGENTS)?;
@@ -72,7 +73,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<worlds::Worlds>()?;
     module.add_function(wrap_pyfunction!(coordination_table, module)?)?;
     module.add_function(wrap_pyfunction!(read_file, module)?)?;
-    module.add_function(wrap_pyfunction!(shipped_checkpoint, module)?)?;
     module.add_function(wrap_pyfunction!(scenes::builtin_scenes, module)?)?;
     module.add_function(wrap_pyfunction!(scenes::read_scenes, module)?)?;
     module.add_function(wrap_pyfunction!(scenes::generate_scenes, module)?)?;

@@ -73,13 +73,13 @@ pub fn generate_scenes(py: Python<'_>, count: u64, seed: u64) -> PyResult<Vec<Sc
     py.detach(|| Workers::new(None).run(generate)).map_err(raise)
 }
 
-/// The scenes, and the JSON files that are of no known kind.
+/// The scenes, the JSON files that are of no known kind, and warnings.
 #[pyfunction]
 pub fn import_scenes(
     py: Python<'_>,
     paths: Vec<PathBuf>,
     assets: Option<PathBuf>,
-) -> PyResult<(Vec<Scene>, Vec<PathBuf>)> {
+) -> PyResult<(Vec<Scene>, Vec<PathBuf>, Vec<String>)> {
     let imported = py.detach(|| import(&paths, assets.as_deref())).map_err(raise)?;
-    Ok((imported.scenes.into_iter().map(|(_, scene)| Scene(scene)).collect(), imported.passed_over))
+    Ok((imported.scenes.into_iter().map(|(_, scene)| Scene(scene)).collect(), imported.passed_over, imported.warnings))
 }

@@ -4,20 +4,25 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use furnmove_files::{InFile, read_bytes, read_json};
+use furnmove_files::{InFile, read_bytes_up_to};
 use furnmove_task::random::{Purpose, Stream, stream};
 use furnmove_task::{CELL_METRES, Heading};
 use serde::Deserialize;
 
 use super::outline::Outline;
-use super::{Vector, drop_unseen, hangs_on_wall, is_television};
+use super::{Vector, check_piece_count, drop_unseen, hangs_on_wall, is_television, mismatch, read_source};
 use crate::furniture::{Piece, WALL_HEIGHT, furnish};
 use crate::occupancy::{AGENT_HEIGHTS, grid_over};
 use crate::palette::Finish;
 use crate::{Footprint, Grid, Origin, Scene};
 
 /// Objects further than this from the layout belong to some other part of the building.
-const ROOM_REACH: f64 = 2.0;
+pub(super) const ROOM_REACH: f64 = 2.0;
+/// The most points take 1 MiB.
+const MAX_LAYOUT_BYTES: u64 = 2 << 20;
+/// NumPy's own limit. A layout's header has 128 bytes and two brackets.
+const MAX_HEADER_BYTES: usize = 10_000;
+const MAX_HEADER_BRACKETS: usize = 6;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,16 +39,20 @@ struct Extent {
     size: Vector,
 }
 
-pub(super) fn import(name: &str, layout_file: &Path, objects_file: &Path) -> Result<Scene> {
-    let points = parse_layout(&read_bytes(layout_file)?).in_file(layout_file)?;
+/// With the scene comes a sign, if there is one, that the files are of different rooms.
+pub(super) fn import(name: &str, layout_file: &Path, objects_file: &Path) -> Result<(Scene, Option<String>)> {
+    let points = parse_layout(&read_bytes_up_to(layout_file, MAX_LAYOUT_BYTES)?).in_file(layout_file)?;
     let span = Footprint::enclosing(points.iter().copied()).context("the layout has no points").in_file(layout_file)?;
-    let objects: BTreeMap<String, Object> = read_json(objects_file)?;
+    let objects: BTreeMap<String, Object> = read_source(objects_file)?;
 
     // The metadata has no colours. Seeding by the layout gives a room the same ones whatever its files are called.
     let point_bits: Vec<u64> = points.iter().flatten().map(|metres| metres.to_bits()).collect();
     let mut colors = stream(0, Purpose::Colors, &point_bits);
-    let (hangings, furniture): (Vec<_>, Vec<_>) = to_pieces(&objects, &mut colors)
+    let listed: Vec<_> = to_pieces(&objects, &mut colors).collect();
+    let (hangings, furniture): (Vec<_>, Vec<_>) = listed
+        .iter()
         .filter(|piece| piece.bounds.footprint().overlaps(span.grown(ROOM_REACH)))
+        .cloned()
         .partition(|piece| hangs_on_wall(&piece.kind));
     let furniture = drop_unseen(furniture).in_file(objects_file)?;
 
@@ -53,7 +62,16 @@ pub(super) fn import(name: &str, layout_file: &Path, objects_file: &Path) -> Res
     let mut layout = Grid::from_fn(shape, |_| false);
     points.iter().for_each(|&point| layout.set(origin.cell(point), true));
 
-    let mut pieces: Vec<_> = furniture.into_iter().flat_map(|piece| clear_of_layout(piece, &layout, origin)).collect();
+    let floors = objects.values().filter(|object| object.object_type == "Floor");
+    let floors = floors.map(|floor| &floor.axis_aligned_bounding_box);
+    let floor = floors.map(|it| Footprint::around(it.center.on_floor(), it.size.on_floor())).reduce(Footprint::union);
+    let mismatch = mismatch::find(&layout, origin, floor, &listed);
+
+    let mut pieces = Vec::new();
+    for piece in furniture {
+        pieces.extend(clear_of_layout(piece, &layout, origin));
+        check_piece_count(&pieces).in_file(objects_file)?;
+    }
     let outline = Outline::infer(&layout, origin, &pieces);
     let wall_color = Finish::Wall.draw(&mut colors);
     pieces.push(Piece::floor(area, Finish::Floor.draw(&mut colors)));
@@ -61,10 +79,26 @@ pub(super) fn import(name: &str, layout_file: &Path, objects_file: &Path) -> Res
     let unlisted_color = Finish::Wood.draw(&mut colors);
     pieces.extend(outline.unlisted().map(|block| Piece::plain("Unlisted", block.raised(0.0, 0.7), unlisted_color)));
     pieces.extend(hangings.into_iter().filter_map(|piece| outline.hang(piece)));
-    Ok(furnish(name, "ithor", origin, layout, &pieces))
+    Ok((furnish(name, "ithor", origin, layout, &pieces), mismatch))
+}
+
+/// The library allocates whatever length a header claims, and takes time exponential in its nesting.
+fn check_header(bytes: &[u8]) -> Result<()> {
+    let (length, rest) = match bytes.strip_prefix(b"\x93NUMPY") {
+        Some([1, _, a, b, rest @ ..]) => (u32::from_le_bytes([*a, *b, 0, 0]) as usize, rest),
+        Some([_, _, a, b, c, d, rest @ ..]) => (u32::from_le_bytes([*a, *b, *c, *d]) as usize, rest),
+        _ => return Ok(()),
+    };
+    let brackets = rest.iter().take(length).filter(|byte| b"([{".contains(byte)).count();
+    ensure!(
+        length <= MAX_HEADER_BYTES && brackets <= MAX_HEADER_BRACKETS,
+        "the header is too long or too nested for a NumPy array of shape (n, 2)"
+    );
+    Ok(())
 }
 
 fn parse_layout(bytes: &[u8]) -> Result<Vec<[f64; 2]>> {
+    check_header(bytes)?;
     let array = npyz::NpyFile::new(bytes).context("not a NumPy .npy file")?;
     let &[count, 2] = array.shape() else { bail!("expected an array of shape (n, 2), found {:?}", array.shape()) };
     ensure!(count <= (Grid::MAX_SIDE * Grid::MAX_SIDE) as u64, "{count} points are more than any room holds");

@@ -1,6 +1,7 @@
 //! Real rooms: iTHOR layouts with their object metadata, and ProcTHOR houses.
 
 mod ithor;
+mod mismatch;
 mod outline;
 mod procthor;
 
@@ -8,12 +9,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use furnmove_files::{InFile, find_files, has_extension, read_json};
+use furnmove_files::{InFile, count_json_values, find_files, has_extension, parse_json, read_text_up_to};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Scene;
-use crate::format::{check_name, check_solids};
+use crate::format::{MAX_BOXES, check_name, check_solids};
 use crate::furniture::Piece;
 use crate::occupancy::TV_HEIGHTS;
 
@@ -22,12 +24,18 @@ const OBJECTS_SUFFIX: &str = "_physics.json";
 const ASSET_DATABASE: &str = "asset-database.json";
 /// Far above a furnished house's few hundred.
 const MAX_OBJECTS: usize = 5000;
+/// ProcTHOR's asset database, the largest real source, has 1.5 MiB.
+const MAX_SOURCE_BYTES: u64 = 32 << 20;
+/// A value can take fifty times as much memory as text.
+const MAX_SOURCE_VALUES: usize = 1_000_000;
 
 pub struct Imported {
     /// Each with the file that it came from.
     pub scenes: Vec<(PathBuf, Scene)>,
     /// JSON files in the given folders that are of no known kind.
     pub passed_over: Vec<PathBuf>,
+    /// One for each iTHOR room whose two files seem to be of different rooms.
+    pub warnings: Vec<String>,
 }
 
 /// Imports every room in the given files and folders. The two files of an iTHOR room are paired by
@@ -53,12 +61,16 @@ pub fn import(paths: &[PathBuf], assets: Option<&Path>) -> Result<Imported> {
         }
     }
 
-    let mut scenes = Vec::new();
+    let (mut scenes, mut warnings) = (Vec::new(), Vec::new());
     for (name, [layout, objects]) in rooms {
         let Some(known) = layout.clone().or(objects.clone()) else { continue };
         let layout = layout.map_or_else(|| sibling(&known, &format!("{name}{LAYOUT_SUFFIX}")), Ok)?;
         let objects = objects.map_or_else(|| sibling(&known, &format!("{name}{OBJECTS_SUFFIX}")), Ok)?;
-        scenes.push((layout.clone(), ithor::import(&name, &layout, &objects)?));
+        let (scene, mismatch) = ithor::import(&name, &layout, &objects)?;
+        warnings.extend(mismatch.map(|sign| {
+            format!("{} seems to describe another room than {}: {sign}", objects.display(), layout.display())
+        }));
+        scenes.push((layout, scene));
     }
     if let Some(first) = houses.first() {
         let database = database.or_else(|| Some(first.with_file_name(ASSET_DATABASE)).filter(|beside| beside.exists()));
@@ -81,7 +93,21 @@ pub fn import(paths: &[PathBuf], assets: Option<&Path>) -> Result<Imported> {
             return Err(name_clash(earlier, path));
         }
     }
-    Ok(Imported { scenes, passed_over })
+    Ok(Imported { scenes, passed_over, warnings })
+}
+
+fn read_source<T: DeserializeOwned>(file: &Path) -> Result<T> {
+    let text = read_text_up_to(file, MAX_SOURCE_BYTES)?;
+    let values = count_json_values(&text);
+    ensure!(values <= MAX_SOURCE_VALUES, "{}: more JSON values than the limit of {MAX_SOURCE_VALUES}", file.display());
+    parse_json(&text).in_file(file)
+}
+
+/// Cutting furniture and walls multiplies them, so this is checked as they are made.
+fn check_piece_count(pieces: &[Piece]) -> Result<()> {
+    // Twice, because pieces without a volume are dropped later.
+    ensure!(pieces.len() <= 2 * MAX_BOXES, "the room needs more boxes than the limit of {MAX_BOXES}");
+    Ok(())
 }
 
 fn name_clash(first: &Path, second: &Path) -> anyhow::Error {
@@ -103,7 +129,7 @@ fn classify(file: &Path) -> Result<Option<Source>> {
     if file.to_string_lossy().ends_with(OBJECTS_SUFFIX) {
         return Ok(Some(Source::Objects));
     }
-    let Value::Object(fields) = read_json(file)? else { return Ok(None) };
+    let Value::Object(fields) = read_source(file)? else { return Ok(None) };
     Ok(if fields.contains_key("rooms") || fields.contains_key("walls") {
         Some(Source::House)
     } else if fields.values().any(|assets| assets[0].get("assetId").is_some()) {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use furnmove_files::{InFile, read_json};
+use furnmove_files::InFile;
 use furnmove_task::Heading;
 use furnmove_task::random::{Purpose, Stream, stream};
 use serde::Deserialize;
 
-use super::{Vector, drop_unseen, is_television};
+use super::{Vector, check_piece_count, drop_unseen, is_television, read_source};
 use crate::furniture::{Piece, bounds_of, furnish};
 use crate::occupancy::{AGENT_RADIUS, grid_over, standing_room};
 use crate::palette::{Finish, away_from_goal};
@@ -17,6 +17,10 @@ use crate::{Color, Footprint, Grid, Scene};
 
 /// Walls have no thickness in the file. Each of a wall's two faces gets this much, toward its own room.
 const FACE_THICKNESS: f64 = 0.02;
+/// Each is compared with many others. Real houses have a few dozen.
+const MAX_CORNERS: usize = 4096;
+const MAX_WALLS: usize = 4096;
+const MAX_HOLES: usize = 512;
 
 /// Each asset's object type and extents, by its id.
 pub(super) struct Assets(HashMap<String, (String, Vector)>);
@@ -29,7 +33,7 @@ impl Assets {
             asset_id: String,
             bounding_box: Vector,
         }
-        let by_type: BTreeMap<String, Vec<Asset>> = read_json(path)?;
+        let by_type: BTreeMap<String, Vec<Asset>> = read_source(path)?;
         let entries = by_type
             .into_iter()
             .flat_map(|(kind, assets)| assets.into_iter().map(move |a| (a.asset_id, (kind.clone(), a.bounding_box))));
@@ -112,13 +116,20 @@ struct Gap {
 }
 
 pub(super) fn import(name: &str, path: &Path, assets: &Assets) -> Result<Scene> {
-    read_json::<House>(path)?.to_scene(name, assets).in_file(path)
+    read_source::<House>(path)?.to_scene(name, assets).in_file(path)
 }
 
 impl House {
     fn to_scene(&self, name: &str, assets: &Assets) -> Result<Scene> {
         let corners: Vec<_> =
             self.rooms.iter().flat_map(|room| &room.floor_polygon).map(|corner| corner.on_floor()).collect();
+        for (what, count, limit) in [
+            ("rooms and their corners", self.rooms.len() + corners.len(), MAX_CORNERS),
+            ("walls", self.walls.len(), MAX_WALLS),
+            ("doors and windows", self.doors.len() + self.windows.len(), MAX_HOLES),
+        ] {
+            ensure!(count <= limit, "{count} {what} are more than the limit of {limit}");
+        }
         let area = Footprint::enclosing(corners.iter().copied()).context("rooms: the house has no floor")?;
         let (origin, shape) = grid_over(area)?;
         let corner_bits: Vec<u64> = corners.iter().flatten().map(|metres| metres.to_bits()).collect();
@@ -136,6 +147,7 @@ impl House {
         for wall in self.walls.iter().filter(|wall| !wall.empty && !wall.id.contains("|exterior|")) {
             let room_color = *room_colors.entry(&wall.room_id).or_insert_with(|| Finish::Wall.draw(&mut colors));
             self.build_wall(wall, wall.color().unwrap_or(room_color), &mut colors, &mut pieces)?;
+            check_piece_count(&pieces)?;
         }
 
         let floor = Grid::from_fn(shape, |cell| self.rooms.iter().any(|room| room.contains(origin.position(cell))));
@@ -159,7 +171,7 @@ impl House {
         let is_slanted = normal.iter().all(|part| part.abs() > 0.01);
         let mut slab = |kind: &str, [start, end]: [f64; 2], [bottom, top]: [f64; 2], color: Color| {
             let (start, end) = (start.max(0.0), end.min(length));
-            if end <= start || top <= bottom {
+            if end <= start || top <= bottom || check_piece_count(pieces).is_err() {
                 return;
             }
             let parts = if is_slanted { ((end - start) / 0.15).ceil() } else { 1.0 };

@@ -17,6 +17,10 @@ use crate::runs::StoredRun;
 /// The metrics that fit a line. JSON has them all.
 const SHOWN: [&str; 4] = ["success", "md_spl", "episode_length", "invalid_prob_mass"];
 
+/// Whether the messages were muted, and whether they were shuffled. Each way gets a row.
+type Hearing = (bool, bool);
+const HEARINGS: [Hearing; 3] = [(false, false), (true, false), (false, true)];
+
 pub struct Comparison {
     heading: String,
     episode_set: Option<String>,
@@ -53,7 +57,7 @@ impl Comparison {
         let files: HashSet<&Path> = board.rows.iter().map(|row| row.file.as_path()).collect();
         let mut rows = Vec::new();
         for group in &findings.groups {
-            rows.extend([false, true].into_iter().filter_map(|muted| Row::of_group(group, &files, muted)));
+            rows.extend(HEARINGS.into_iter().filter_map(|hearing| Row::of_group(group, &files, hearing)));
         }
         let loose: HashSet<_> = findings.loose.iter().map(|(file, _)| file).collect();
         let others = board.rows.iter().rev().filter(|row| loose.contains(&row.file));
@@ -110,11 +114,12 @@ impl Row {
     }
 
     /// A result of a checkpoint that has since been trained further does not count.
-    fn of_group(group: &Group, files: &HashSet<&Path>, muted: bool) -> Option<Self> {
+    fn of_group(group: &Group, files: &HashSet<&Path>, hearing: Hearing) -> Option<Self> {
         let (mut results, mut training) = (Vec::new(), Vec::new());
         for Member { run, results: all } in &group.members {
-            let mut fitting =
-                all.iter().filter(|(file, result)| files.contains(file.as_path()) && result.muted == muted);
+            let mut fitting = all.iter().filter(|(file, result)| {
+                files.contains(file.as_path()) && (result.muted, result.shuffled_messages) == hearing
+            });
             if let Some((_, result)) = fitting.find(|(_, result)| run.is_scored_by(result)) {
                 results.push(result);
                 training.push(Training::of(run));

@@ -4,7 +4,7 @@ use furnmove_console::plain;
 use furnmove_eval::leaderboard::{Board, Conditions, Episodes, Row};
 use furnmove_eval::{METRICS, STANDARD_EPISODES, Summary};
 use furnmove_protocol::DEFAULT_BIT_BUDGET;
-use furnmove_task::Coordination;
+use furnmove_task::{Coordination, Variant};
 use serde_json::{Value, json};
 
 use super::Section;
@@ -23,14 +23,16 @@ pub fn heading(Board { conditions, rows }: &Board) -> String {
         Episodes::Unhashed { seed, .. } => format!("no hash: matched only by scene names, counts and seed {seed}"),
     };
     let rules = if conditions.coordination == Coordination::Loose { ", loose coordination" } else { "" };
+    let variant = if first.variant == Variant::STANDARD { String::new() } else { format!(", {}", first.variant) };
     let (count, scenes) = (first.episodes, first.per_scene.len());
-    format!("{count} episodes in {scenes} scenes, {episodes}, renderer {}{rules}", conditions.renderer)
+    format!("{count} episodes in {scenes} scenes, {episodes}, renderer {}{variant}{rules}", conditions.renderer)
 }
 
 pub fn notes(summary: &Summary) -> Vec<String> {
     let notes = [
         (summary.privileged, "privileged".to_owned()),
         (summary.muted, "muted".to_owned()),
+        (summary.shuffled_messages, "messages shuffled".to_owned()),
         (summary.bits_per_step > DEFAULT_BIT_BUDGET, format!("over {DEFAULT_BIT_BUDGET} bits")),
         (summary.failed_episodes > 0, format!("{} episodes failed", summary.failed_episodes)),
         (!summary.training_scenes.is_empty(), format!("trained on {} of the scenes", summary.training_scenes.len())),
@@ -58,6 +60,8 @@ pub fn to_json(Board { conditions: Conditions { coordination, renderer, .. }, ro
         "episode_set": first.episode_set,
         "standard_episodes": first.episode_set.as_deref() == Some(STANDARD_EPISODES),
         "episodes": first.episodes,
+        "task": first.variant.task,
+        "agents": first.variant.agents,
         "coordination": coordination,
         "renderer": renderer,
         "entries": rows.iter().map(row_json).collect::<Vec<_>>(),
@@ -74,7 +78,9 @@ fn row_json(Row { rank, file, summary }: &Row) -> Value {
     });
     let figures =
         METRICS.iter().flat_map(|metric| ["", "_ci95", "_room_ci95"].map(|end| format!("{}{end}", metric.key)));
-    for key in figures.chain(["bits_per_step", "muted", "training_scenes", "submission"].map(str::to_owned)) {
+    for key in figures
+        .chain(["bits_per_step", "muted", "shuffled_messages", "training_scenes", "submission"].map(str::to_owned))
+    {
         row[&key] = summary.json[&key].clone();
     }
     row

@@ -1,5 +1,6 @@
 //! What a sweep has to do, and how much of that its folder holds already.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use furnmove_eval::Summary;
 use furnmove_files::{InFile, create_folder, write_atomic};
 use furnmove_submission::sha256;
 use furnmove_sweep::{Arm, BASELINES_FOLDER, Sweep, run_folder};
+use furnmove_task::Variant;
 use furnmove_task::camera::RENDERER_VERSION;
 use furnmove_train::Config;
 
@@ -34,7 +36,7 @@ pub struct Job {
 
 pub enum Kind {
     Run { arm: usize, seed: u64 },
-    Baseline { policy: String },
+    Baseline { policy: String, variant: Variant },
 }
 
 /// One call of `furnmove eval`.
@@ -71,12 +73,21 @@ impl<'p> Plan<'p> {
                 kind: Kind::Run { arm, seed },
             }));
         }
-        jobs.extend(self.sweep.eval.baselines.iter().map(|policy| Job {
-            name: policy.clone(),
-            folder: self.out.join(BASELINES_FOLDER),
-            kind: Kind::Baseline { policy: policy.clone() },
-        }));
+        let is_played = |variant: &Variant| self.configs.iter().any(|config| config.policy.variant == *variant);
+        jobs.extend(Variant::ALL.into_iter().filter(is_played).flat_map(|variant| self.baselines(variant)));
         jobs
+    }
+
+    fn baselines(&self, variant: Variant) -> Vec<Job> {
+        let is_standard = variant == Variant::STANDARD;
+        // The planner knows no other variant, so the teacher is their ceiling.
+        let able = |name: &String| if name == "planner" && !is_standard { "teacher".to_owned() } else { name.clone() };
+        let job = |policy: String| Job {
+            name: if is_standard { policy.clone() } else { format!("{policy}, {variant}") },
+            folder: self.out.join(BASELINES_FOLDER),
+            kind: Kind::Baseline { policy, variant },
+        };
+        self.sweep.eval.baselines.iter().map(able).collect::<BTreeSet<_>>().into_iter().map(job).collect()
     }
 
     pub fn config_file(&self, arm: usize) -> PathBuf {
@@ -137,11 +148,19 @@ impl<'p> Plan<'p> {
             Scoring { arguments, result: job.folder.join(format!("{stem}-{}.json", self.episodes_key)) }
         };
         let mut all = match &job.kind {
-            Kind::Baseline { policy } => vec![scoring(policy, &[flag("policy", policy)])],
+            Kind::Baseline { policy, variant } if *variant == Variant::STANDARD => {
+                vec![scoring(policy, &[flag("policy", policy)])]
+            }
+            Kind::Baseline { policy, variant: Variant { task, agents } } => {
+                let flags = [flag("policy", policy), flag("task", task.name()), flag("agents", agents.to_string())];
+                vec![scoring(&format!("{policy}-{}-{agents}", task.name()), &flags)]
+            }
             Kind::Run { .. } => {
                 let checkpoint = flag("checkpoint", &job.folder);
                 let muted = eval.mute.then(|| scoring("muted", &[checkpoint.clone(), "--mute".into()]));
-                [scoring("result", &[checkpoint])].into_iter().chain(muted).collect()
+                let shuffled = (eval.shuffle_messages)
+                    .then(|| scoring("shuffled", &[checkpoint.clone(), "--shuffle-messages".into()]));
+                [scoring("result", &[checkpoint])].into_iter().chain(muted).chain(shuffled).collect()
             }
         };
         let is_current = |result: Summary| run.is_none_or(|run| run.is_scored_by(&result));

@@ -43,8 +43,8 @@ fn one(plan: &Plan, job: &Job, children: &Children, say: &dyn Fn(&str)) -> Resul
     };
     for Scoring { arguments, result } in plan.missing_scorings(job, run.as_ref()) {
         write_atomic(&result, &children.run(&arguments, &result.with_extension("log"))?)?;
-        let Summary { success, md_spl, muted, .. } = Summary::load(&result)?;
-        say(&format!("success {success:.3}, MD-SPL {md_spl:.3}{}", if muted { " when muted" } else { "" }));
+        let Summary { success, md_spl, .. } = Summary::load(&result)?;
+        say(&format!("success {success:.3}, MD-SPL {md_spl:.3}; see {}", result.display()));
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// A folder of the test's own, with a copy of `examples/planning`.
+/// A folder of the test's own.
 pub struct Folder(tempfile::TempDir);
 
 pub struct Ran {
@@ -20,8 +20,13 @@ pub struct Ran {
 }
 
 impl Folder {
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a temporary folder"))
+    }
+
+    /// With a copy of `examples/planning`.
     pub fn new() -> Self {
-        let this = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a temporary folder"));
+        let this = Self::empty();
         for example in ["sofa", "relay"] {
             for file in
                 fs::read_dir(repository().join("examples/planning").join(example)).expect("an example").flatten()
@@ -61,11 +66,14 @@ impl Folder {
     }
 
     /// The arguments are split at spaces.
+    pub fn furnplan(&self, arguments: &str) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_furnplan"));
+        command.args(arguments.split_whitespace()).env_remove("OPENAI_API_KEY");
+        command
+    }
+
     pub fn start(&self, arguments: &str) -> Child {
-        self.command(env!("CARGO_BIN_EXE_furnplan"))
-            .args(arguments.split_whitespace())
-            .spawn()
-            .expect("the program starts")
+        self.furnplan(arguments).spawn().expect("the program starts")
     }
 
     pub fn run(&self, arguments: &str) -> Ran {

@@ -2,6 +2,12 @@ use serde_json::json;
 
 use crate::program::{Folder, SOFA};
 
+#[test]
+fn completions_know_the_commands() {
+    let script = Folder::empty().run("completions fish").stdout;
+    assert!(script.contains("complete -c furnplan") && script.contains("time-limit"), "{script}");
+}
+
 /// Solved at once, but with 2⁴⁰ states and a weak bound, never proved optimal. With an odd `n` as a goal, never solved.
 pub fn write_endless(folder: &Folder, name: &str, goal: &str) {
     let items: String = (0..40).map(|item| format!("i{item} ")).collect();
