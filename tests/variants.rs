@@ -1,11 +1,19 @@
 //! Three agents and FurnLift.
 
+use furnmove_render::{Camera, Shot};
+use furnmove_scene::{Pose, generate};
+use furnmove_senses::shots;
+use furnmove_sim::Arena;
+use furnmove_sim::lift::viewpoints;
+use furnmove_task::random::{Purpose, stream};
+use furnmove_task::{Heading, Variant};
 use serde_json::{Value, json};
 
 use crate::program::{Desk, json_lines, number};
 
 const VARIANTS: [(&str, &str, usize); 2] = [("--agents 3", "furnmove", 3), ("--task furnlift", "furnlift", 2)];
 const STUDY: &str = "--scenes fixtures/scene-v1.json";
+const OUT_OF_SIGHT: Pose = Pose::new(-200, -200, Heading::North);
 
 fn without(mut result: Value, keys: &[&str]) -> Value {
     keys.iter().for_each(|key| result[key] = Value::Null);
@@ -106,6 +114,34 @@ fn every_agent_gets_a_picture() {
     desk.succeed("render --agents 3 --out three");
     assert_eq!(desk.list("three"), ["agent0.png", "agent1.png", "agent2.png", "top.png"]);
     assert_eq!(desk.json("render --task furnlift --out lift")["task"], "furnlift");
+}
+
+#[test]
+fn both_partners_are_drawn_alike() {
+    let Arena { scene, sampler } = Arena::for_variant(generate(1, 0), Variant::THREE_AGENTS).unwrap();
+    let (camera, mut stream, mut both_seen) = (Camera::new([&scene]), stream(0, Purpose::Start, &[]), 0);
+    for shot in (0..20).flat_map(|_| shots(0, &sampler.draw(&scene.occupancy, &mut stream).start)) {
+        let (frame, second) = (camera.frame(&shot), shot.second_partner.unwrap());
+        assert!(frame == camera.frame(&Shot { partner: second, second_partner: Some(shot.partner), ..shot }));
+        let alone = [shot.partner, second].map(|partner| camera.frame(&Shot { partner, second_partner: None, ..shot }));
+        both_seen += usize::from(!alone.contains(&frame));
+    }
+    assert!(both_seen >= 10, "{both_seen} of 60");
+}
+
+#[test]
+fn a_tv_that_the_rules_call_seen_is_in_the_picture() {
+    for seed in 0..4 {
+        let Arena { scene, sampler } = Arena::for_variant(generate(seed, 0), Variant::LIFT).unwrap();
+        let start = sampler.draw(&scene.occupancy, &mut stream(seed, Purpose::Start, &[])).start;
+        let (camera, eyes) = (Camera::new([&scene]), viewpoints(&scene.occupancy, start.tv).collect::<Vec<_>>());
+        assert!(!eyes.is_empty());
+        for eye in eyes {
+            let shot = Shot { eye, partner: OUT_OF_SIGHT, ..shots(0, &start)[0] };
+            let others = [Shot { tv: OUT_OF_SIGHT, ..shot }, Shot { tv_rests: false, ..shot }];
+            assert!(!others.map(|other| camera.frame(&other)).contains(&camera.frame(&shot)), "seed {seed}, {eye:?}");
+        }
+    }
 }
 
 #[test]

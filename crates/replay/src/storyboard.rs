@@ -80,9 +80,12 @@ impl<'r> Storyboard<'r> {
         write(picture, &title, Point::new(middle, TOP - 10), &FONT_7X13, DIM, Alignment::Center);
 
         let metres = CELL_METRES * self.poses[moment].remaining_cells();
-        let done = if self.replay.start.task == Task::FurnLift { "lifted" } else { "delivered" };
+        let (left, done) = match self.replay.start.task {
+            Task::FurnMove => ("to go", "delivered"),
+            Task::FurnLift => ("from the TV", "lifted"),
+        };
         let (status, color) = match fault {
-            _ if moment < steps.len() => (format!("step {:3}   {metres:5.2} m to go", moment + 1), TEXT),
+            _ if moment < steps.len() => (format!("step {:3}   {metres:5.2} m {left}", moment + 1), TEXT),
             Some(fault) => (format!("failed: {} of agent {}", fault.cause, fault.agent), BAD),
             None if self.replay.is_success() => (format!("{done} in {moment} steps"), GOOD),
             None => (format!("out of time, {metres:.2} m short"), BAD),

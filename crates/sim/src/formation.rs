@@ -6,85 +6,13 @@
 //!
 //! `K` is the number of the other agents, the *leaders*: 1 or 2.
 
-use std::array::from_fn;
-use std::convert::identity;
-use std::hint::select_unpredictable;
-use std::mem::take;
-use std::ops::Range;
+use furnmove_scene::Pose;
+use furnmove_task::PerAgent;
 
-use furnmove_scene::{Occupancy, Offset, Pose};
-use furnmove_task::{Heading, PerAgent};
+use crate::holding::{HOLDING_CELLS, can_hold};
+use crate::places::{Floor, Places, STRIDE, apart_from, around, bit_of, bits, shift_of};
 
-use crate::holding::{HOLDING_CELLS, HOLDING_OFFSETS, can_hold};
-use crate::poses::is_walkable;
-
-/// A set of offsets from the TV's centre, in the room's axes, one bit each.
-pub type Places = u128;
-
-/// One more than the 11 columns in use, so that a step sideways never wraps into another row.
-const STRIDE: i16 = 12;
-/// Puts the bits of all holding cells, at every heading, between 1 and 123.
-const CENTRE: i16 = 62;
 const NOWHERE: u8 = u8::MAX;
-
-#[inline]
-const fn shift_of(offset: Offset) -> i16 {
-    offset.rows * STRIDE + offset.cols
-}
-
-#[inline]
-const fn bit_of(offset: Offset) -> u8 {
-    (CENTRE + shift_of(offset)) as u8
-}
-
-#[inline]
-fn bits(places: Places) -> impl Iterator<Item = u8> {
-    let (mut word, mut next_word, mut base) = (places as u64, (places >> 64) as u64, 0);
-    std::iter::from_fn(move || {
-        if word == 0 {
-            (word, next_word, base) = (next_word, 0, 64);
-        }
-        let bit = (word != 0).then_some(base + word.trailing_zeros() as u8)?;
-        word &= word - 1;
-        Some(bit)
-    })
-}
-
-/// By TV heading: the holding cells in the room's axes, in the order of their bits.
-const HOLDS: [[Offset; HOLDING_CELLS]; 4] = {
-    let mut table = [HOLDING_OFFSETS; 4];
-    let mut index = 0;
-    while index < 4 * HOLDING_CELLS {
-        let (heading, mut place) = (index / HOLDING_CELLS, index % HOLDING_CELLS);
-        let offset = HOLDING_OFFSETS[place].turned(Heading::from_turns(heading));
-        while place > 0 && bit_of(table[heading][place - 1]) > bit_of(offset) {
-            table[heading][place] = table[heading][place - 1];
-            place -= 1;
-        }
-        table[heading][place] = offset;
-        index += 1;
-    }
-    table
-};
-
-/// By bit: the places that are far enough from it for another agent.
-static APART: [Places; 128] = {
-    let mut table = [Places::MAX; 128];
-    let mut index = 0;
-    while index < 128 * 9 {
-        let near = index / 9 + shift_of(Offset::new(index % 9 / 3 - 1, index % 3 - 1));
-        if near >= 0 && near < 128 {
-            table[index as usize / 9] &= !(1 << near);
-        }
-        index += 1;
-    }
-    table
-};
-
-#[inline]
-fn apart_from(leaders: &[u8]) -> Places {
-    leaders.iter().fold(Places::MAX, |places, &leader| places & APART[usize::from(leader % 128)])
-}
 
 /// In how many ways `agents`, at most three, can take different ones of `places`.
 #[inline]
@@ -107,22 +35,10 @@ pub struct Stance {
 
 impl Stance {
     /// `None` if the TV may not be there.
-    pub fn new(room: &Occupancy, goal: Pose, tv: Pose) -> Option<Self> {
-        room.object_allowed[tv.heading.index()].get(tv.cell).then(|| {
-            let mut stance = Self { tv, footholds: 0, ranks: [NOWHERE; 256] };
-            let walkable = HOLDS[tv.heading.index()].iter().filter(|&&hold| is_walkable(room, goal, tv.cell + hold));
-            for (rank, &hold) in walkable.enumerate() {
-                stance.footholds |= 1 << bit_of(hold);
-                stance.ranks[usize::from(bit_of(hold))] = rank as u8;
-            }
-            stance
-        })
-    }
-
-    /// The poses to which one move takes the TV.
-    pub fn next_poses(&self) -> [Pose; 5] {
-        let [north, east, south, west] = Heading::ALL.map(|direction| self.tv.shifted(direction));
-        [north, east, south, west, self.tv.turned(Heading::RIGHT)]
+    pub fn new(floor: &Floor, tv: Pose) -> Option<Self> {
+        let mut stance = Self { tv, footholds: floor.footholds(tv)?, ranks: [NOWHERE; 256] };
+        bits(stance.footholds).zip(0..).for_each(|(bit, rank)| stance.ranks[usize::from(bit)] = rank);
+        Some(stance)
     }
 
     /// How many numbers the formations of so many agents take. The agents are interchangeable.
@@ -165,19 +81,6 @@ pub struct Row<const K: usize> {
 }
 
 impl<const K: usize> Row<K> {
-    #[inline]
-    fn with_leaders_moved(self, movers: Range<usize>, shift: i16, last: Places) -> Self {
-        let moved =
-            |leader: usize| self.leaders[leader].wrapping_add(if movers.contains(&leader) { shift as u8 } else { 0 });
-        Self { leaders: from_fn(moved), last }
-    }
-
-    #[inline]
-    fn sorted(self) -> Self {
-        let (first, second) = (self.leaders[0], self.leaders[K - 1]);
-        Self { leaders: from_fn(|leader| [first.min(second), first.max(second)][leader]), ..self }
-    }
-
     /// Visits the numbers of the formations in which the last agent has the lowest bit. Among rows that hold each
     /// formation in every order, these are all of them, once each.
     #[inline]
@@ -189,106 +92,108 @@ impl<const K: usize> Row<K> {
     }
 }
 
-/// Gathers formations around one stance, legal or not, and then lets the new and legal ones through.
-/// Testing nothing on the way in keeps branches out of the innermost loops.
+/// Gathers formations around one stance, and then lets the new ones through.
 pub struct Sieve<const K: usize> {
-    /// By [`Self::slot`]: the last agent's places.
+    /// By the leaders' number: the last agent's places.
     gathered: Vec<Places>,
-    /// Its first `count` entries are the leaders of all slots that are in use.
-    touched: Vec<[u8; K]>,
+    /// Its first `count` entries are the leaders, with their numbers, for which something has been gathered.
+    touched: Vec<([u8; K], u16)>,
     count: usize,
 }
 
-/// How many bits a leader can have, when it may be one step outside.
-const SLOTS: usize = 2 * (CENTRE + STRIDE) as usize + 1;
-
 impl<const K: usize> Default for Sieve<K> {
     fn default() -> Self {
-        Self { gathered: vec![0; SLOTS.pow(K as u32)], touched: Vec::new(), count: 0 }
+        let rows = ways(HOLDING_CELLS, K);
+        Self { gathered: vec![0; rows], touched: vec![([0; K], 0); rows + 1], count: 0 }
     }
 }
 
 impl<const K: usize> Sieve<K> {
-    #[inline]
-    fn slot(leaders: [u8; K]) -> usize {
-        leaders.iter().fold(0, |slot, leader| slot * SLOTS + usize::from(leader.wrapping_add(STRIDE as u8)))
+    /// Without a branch, which the processor could not predict.
+    #[inline(always)]
+    fn add(&mut self, stance: &Stance, leaders: [u8; K], last: Places) {
+        let number = stance.number(&leaders, 1);
+        let before = self.gathered[number];
+        self.gathered[number] = before | last;
+        self.touched[self.count] = (leaders, number as u16);
+        self.count += usize::from((before == 0) & (last != 0));
     }
 
-    /// Adds what `change` makes of each row.
-    #[inline]
-    fn add(&mut self, rows: &[Row<K>], change: impl Fn(Row<K>) -> Row<K>) {
-        let mut count = self.count;
-        if self.touched.len() < count + rows.len() {
-            self.touched.resize(count + rows.len(), [0; K]);
-        }
-        let (gathered, touched) = (self.gathered.as_mut_slice(), self.touched.as_mut_slice());
-        for Row { leaders, last } in rows.iter().map(|&row| change(row)) {
-            let gathered = &mut gathered[Self::slot(leaders)];
-            touched[count] = leaders;
-            count += usize::from(*gathered == 0);
-            *gathered |= last;
-        }
-        self.count = count;
-    }
-
-    /// Adds every formation, in every order.
+    /// Adds every legal formation, in every order.
     pub fn add_all(&mut self, stance: &Stance) {
         for low in bits(stance.footholds) {
-            for high in bits(if K == 1 { 1 << low } else { stance.footholds & Places::MAX << low }) {
-                self.add(&[Row { leaders: from_fn(|leader| [low, high][leader]), last: Places::MAX }], identity);
+            let highs = if K == 1 { 1 << low } else { stance.footholds & apart_from(&[low]) & Places::MAX << low };
+            for high in bits(highs) {
+                let leaders = std::array::from_fn(|leader| [low, high][leader]);
+                self.add(stance, leaders, stance.footholds & apart_from(&leaders));
             }
         }
     }
 
+    /// Adds nothing if an agent is not on a foothold.
     pub fn add_one(&mut self, stance: &Stance, agents: &[Pose]) {
         if let Some(bits) = stance.bits_of(agents) {
-            self.add(&[Row { leaders: from_fn(|leader| bits[leader]), last: 1 << bits[K] }], identity);
+            self.add(stance, std::array::from_fn(|leader| bits[leader]), 1 << bits[K]);
         }
     }
 
     /// Adds what `rows` become when the TV goes from `from` to `to`, whether or not the agents walk with it.
-    pub fn add_moved(&mut self, to: Pose, rows: &[Row<K>], from: Pose) {
-        self.add(rows, identity);
+    pub fn add_moved(&mut self, to: &Stance, rows: &[Row<K>], from: Pose) {
+        let shift = shift_of(from.cell - to.tv.cell);
+        self.add_shifted::<0>(to, rows);
         // Constants make the shifts cheap.
-        match shift_of(from.cell - to.cell) {
+        match shift {
             0 => {}
-            1 => self.add(rows, |row| row.with_leaders_moved(0..K, 1, row.last << 1)),
-            -1 => self.add(rows, |row| row.with_leaders_moved(0..K, -1, row.last >> 1)),
-            STRIDE => self.add(rows, |row| row.with_leaders_moved(0..K, STRIDE, row.last << STRIDE)),
-            _ => self.add(rows, |row| row.with_leaders_moved(0..K, -STRIDE, row.last >> STRIDE)),
+            1 => self.add_shifted::<1>(to, rows),
+            -1 => self.add_shifted::<-1>(to, rows),
+            STRIDE => self.add_shifted::<STRIDE>(to, rows),
+            _ => self.add_shifted::<{ -STRIDE }>(to, rows),
         }
     }
 
-    /// Adds what `rows` become when one agent takes one step.
-    pub fn add_stepped(&mut self, rows: &[Row<K>]) {
-        self.add(rows, |row @ Row { last, .. }| Row {
-            last: last << 1 | last >> 1 | last << STRIDE | last >> STRIDE,
-            ..row
-        });
-        for mover in 0..K {
-            for shift in [1, -1, STRIDE, -STRIDE] {
-                self.add(rows, |row| row.with_leaders_moved(mover..mover + 1, shift, row.last).sorted());
+    #[inline]
+    fn add_shifted<const SHIFT: i16>(&mut self, to: &Stance, rows: &[Row<K>]) {
+        for row in rows {
+            let leaders = row.leaders.map(|leader| leader.wrapping_add(SHIFT as u8));
+            if to.has_footholds(&leaders) {
+                self.add(to, leaders, row.last << SHIFT.max(0) >> (-SHIFT).max(0) & to.footholds);
             }
         }
     }
 
-    /// Empties itself into `seen`, which has [`Stance::formations`] of `K` entries, and appends what that lacked.
-    pub fn sift(&mut self, stance: &Stance, seen: &mut [Places], fresh: &mut Vec<Row<K>>) {
-        let count = take(&mut self.count);
-        if count == 0 || seen.is_empty() {
-            self.touched[..count].iter().for_each(|&leaders| self.gathered[Self::slot(leaders)] = 0);
-            return;
+    /// Adds what `rows` become when one agent takes one step.
+    pub fn add_stepped(&mut self, stance: &Stance, rows: &[Row<K>]) {
+        for &Row { leaders, last } in rows {
+            self.add(stance, leaders, around(last) & stance.footholds & apart_from(&leaders));
+            for mover in 0..K {
+                let clear = if K == 1 { Places::MAX } else { apart_from(&[leaders[K - 1 - mover]]) };
+                for shift in [1, -1, STRIDE, -STRIDE] {
+                    let bit = leaders[mover].wrapping_add(shift as u8);
+                    if stance.has_footholds(&[bit]) && clear >> bit & 1 == 1 {
+                        let mut moved = leaders;
+                        moved[mover] = bit;
+                        (moved[0], moved[K - 1]) = (moved[0].min(moved[K - 1]), moved[0].max(moved[K - 1]));
+                        self.add(stance, moved, last & apart_from(&[bit]));
+                    }
+                }
+            }
         }
-        let mut kept = fresh.len();
+    }
+
+    /// The same formations in as few rows as can hold them.
+    pub fn compact(&mut self, stance: &Stance, mut rows: Vec<Row<K>>) -> Vec<Row<K>> {
+        rows.drain(..).for_each(|row| self.add(stance, row.leaders, row.last));
+        self.sift(&mut vec![0; stance.formations(K)], &mut rows);
+        rows
+    }
+
+    /// Empties itself into `seen`, which has [`Stance::formations`] of `K` entries, and appends what that lacked.
+    pub fn sift(&mut self, seen: &mut [Places], fresh: &mut Vec<Row<K>>) {
+        let (count, mut kept) = (std::mem::take(&mut self.count), fresh.len());
         fresh.resize(kept + count, Row { leaders: [0; K], last: 0 });
-        for &leaders in &self.touched[..count] {
-            let (low, high) = (leaders[0], leaders[K - 1]);
-            let gap = high.wrapping_sub(low);
-            let are_apart = (K == 1) | ((gap > 1) & (i16::from(gap).abs_diff(STRIDE) > 1));
-            let is_legal = stance.has_footholds(&[low]) & stance.has_footholds(&[high]) & are_apart;
-            let seen = &mut seen[select_unpredictable(is_legal, stance.number(&leaders, 1), 0)];
-            let allowed = select_unpredictable(is_legal, stance.footholds, 0) & apart_from(&leaders);
-            let last = take(&mut self.gathered[Self::slot(leaders)]) & allowed & !*seen;
+        for &(leaders, number) in &self.touched[..count] {
+            let seen = &mut seen[usize::from(number)];
+            let last = std::mem::take(&mut self.gathered[usize::from(number)]) & !*seen;
             *seen |= last;
             fresh[kept] = Row { leaders, last };
             kept += usize::from(last != 0);

@@ -5,8 +5,10 @@ pub mod formation;
 mod grid_view;
 pub mod holding;
 pub mod lift;
+pub mod places;
 mod poses;
 mod reach;
+mod shortcuts;
 mod start;
 mod world;
 

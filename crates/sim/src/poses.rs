@@ -93,24 +93,36 @@ impl Poses {
     /// Moves everything as the actions say, and tells whose action succeeded.
     #[inline]
     pub fn apply(&mut self, room: &Occupancy, coordination: Coordination, actions: JointAction) -> PerAgent<bool> {
-        self.resolve(room, coordination, actions).succeeded
+        match self.agents.len() {
+            2 => self.resolve::<2>(room, coordination, actions).succeeded,
+            _ => self.resolve::<3>(room, coordination, actions).succeeded,
+        }
     }
 
-    #[inline]
-    pub(crate) fn resolve(&mut self, room: &Occupancy, coordination: Coordination, actions: JointAction) -> Effect {
-        let agents = self.agents.len();
+    /// With the team's size as a constant, and all inlined, the loops over agents and their bounds checks vanish.
+    #[inline(always)]
+    pub(crate) fn resolve<const AGENTS: usize>(
+        &mut self,
+        room: &Occupancy,
+        coordination: Coordination,
+        actions: JointAction,
+    ) -> Effect {
+        assert!(self.agents.len() == AGENTS && actions.len() == AGENTS, "every agent takes one action");
         if !actions[0].is_solo() && coordination.allows(&actions, self.relative_headings()) {
             let succeeded = self.handle_tv(room, actions[0]);
-            return Effect { succeeded: PerAgent::from_fn(agents, |_| succeeded), handled_tv: true };
+            return Effect { succeeded: PerAgent::from_fn(AGENTS, |_| succeeded), handled_tv: true };
         }
         let may_act =
             coordination == Coordination::Loose || self.task == Task::FurnLift || actions.contains(&Action::Pass);
-        let succeeded = PerAgent::from_fn(agents, |agent| may_act && self.act_alone(room, agent, actions[agent]));
-        Effect { succeeded, handled_tv: false }
+        let mut succeeded = [false; AGENTS];
+        for agent in 0..AGENTS {
+            succeeded[agent] = may_act && self.act_alone(room, agent, actions[agent]);
+        }
+        Effect { succeeded: succeeded.into(), handled_tv: false }
     }
 
     /// Carries out an agreed action on the TV, given as agent 0 chose it. Only the end pose is tested.
-    #[inline]
+    #[inline(always)]
     fn handle_tv(&mut self, room: &Occupancy, action: Action) -> bool {
         let facing = self.agents[0].heading;
         let is_allowed = |tv: Pose| room.object_allowed[tv.heading.index()].get(tv.cell);
@@ -123,7 +135,8 @@ impl Poses {
                 let fits = is_allowed(Pose { cell: self.tv.cell + step, ..self.tv })
                     && self.agents.iter().all(|agent| is_walkable(room, self.goal, agent.cell + step));
                 if fits {
-                    self.agents.iter_mut().chain([&mut self.tv]).for_each(|pose| pose.cell = pose.cell + step);
+                    self.agents.iter_mut().for_each(|agent| agent.cell = agent.cell + step);
+                    self.tv.cell = self.tv.cell + step;
                 }
                 return fits;
             }
@@ -137,7 +150,7 @@ impl Poses {
         fits
     }
 
-    #[inline]
+    #[inline(always)]
     fn act_alone(&mut self, room: &Occupancy, agent: usize, action: Action) -> bool {
         let pose = self.agents[agent];
         self.agents[agent] = match action {

@@ -1,71 +1,54 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::mem::take;
 
 use furnmove_scene::{Occupancy, Pose};
 use rustc_hash::FxHashMap;
 
-use crate::formation::{Places, Row, Sieve, Stance};
+use crate::formation::{Row, Sieve, Stance};
+use crate::places::{Floor, Places, next_poses};
 use crate::poses::{ARRIVAL_DISTANCE, Poses};
-
-/// Regrouping makes hundreds of formations out of one. It waits until moves alone lead this many cells astray.
-const PATIENCE: u16 = 2;
-/// A search that has met more poses than this regroups at once, so that it comes back to each pose less often.
-const EASY_POSES: usize = 150;
+use crate::shortcuts::{finds_easy_way, has_way_for_each};
 
 struct Node<const K: usize> {
     stance: Stance,
     seen: Vec<Places>,
-    /// The formations from which no move, and no solo step, has been tried yet.
-    unmoved: Vec<Row<K>>,
-    unstepped: Vec<Row<K>>,
+    /// The formations from which nothing has been tried yet.
+    pending: Vec<Row<K>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Job {
-    Move,
-    Regroup,
-}
-
-/// Whether any sequence of actions, however long, takes a legal FurnMove start to the goal. The search is
-/// exhaustive; it tries poses near the goal first, so it usually ends early.
+/// Whether any sequence of actions, however long, takes a legal FurnMove start to the goal.
 pub fn can_reach_goal(room: &Occupancy, start: &Poses) -> bool {
-    // Where two agents cannot go, three cannot, and that is far quicker to find out.
-    search::<1>(room, start) && (start.agents.len() == 2 || search::<2>(room, start))
+    let floor = Floor::new(room, start.goal);
+    // Each search is far dearer than the one before. Where two agents cannot go, three cannot.
+    finds_easy_way(&floor, start)
+        || (has_way_for_each(&floor, start)
+            && search::<1>(&floor, start)
+            && (start.agents.len() == 2 || search::<2>(&floor, start)))
 }
 
-/// For the first `K + 1` agents.
-fn search<const K: usize>(room: &Occupancy, start: &Poses) -> bool {
+/// Exhaustive, for the first `K + 1` agents. It tries poses near the goal first, so it usually ends early.
+fn search<const K: usize>(floor: &Floor, start: &Poses) -> bool {
     let distance = |tv: Pose| (tv.cell - start.goal.cell).manhattan();
-    let node_at = |tv: Pose| Stance::new(room, start.goal, tv).map(Node::<K>::new);
+    let node_at = |tv: Pose| Stance::new(floor, tv).map(Node::<K>::new);
     let (Some(mut first), mut sieve) = (node_at(start.tv), Sieve::default()) else { return false };
     sieve.add_one(&first.stance, &start.agents[..=K]);
     first.take_in(&mut sieve);
     let mut nodes = FxHashMap::from_iter([(start.tv, Some(first))]);
-    let jobs =
-        |tv| [(0, Job::Move), (PATIENCE, Job::Regroup)].map(|(wait, job)| Reverse((distance(tv) + wait, job, tv)));
-    let mut queue = BinaryHeap::from(jobs(start.tv));
+    let mut queue = BinaryHeap::from([Reverse((distance(start.tv), start.tv))]);
 
-    while let Some(Reverse((_, job, tv))) = queue.pop() {
-        if distance(tv) <= ARRIVAL_DISTANCE {
+    while let Some(Reverse((remaining, tv))) = queue.pop() {
+        if remaining <= ARRIVAL_DISTANCE {
             return true;
         }
-        let is_hard = nodes.len() > EASY_POSES;
         let Some(Some(node)) = nodes.get_mut(&tv) else { continue };
-        if job == Job::Regroup || is_hard {
-            node.regroup(&mut sieve);
-        }
-        if node.unmoved.is_empty() {
-            continue;
-        }
-        let (next_poses, rows) = (node.stance.next_poses(), take(&mut node.unmoved));
-        for next in next_poses {
+        let rows = node.regroup(&mut sieve);
+        for next in next_poses(tv) {
             let Some(node) = nodes.entry(next).or_insert_with(|| node_at(next)) else { continue };
-            let was_idle = [&node.unmoved, &node.unstepped].map(Vec::is_empty);
-            sieve.add_moved(next, &rows, tv);
-            if node.take_in(&mut sieve) {
-                queue
-                    .extend(jobs(next).into_iter().zip(was_idle).filter_map(|(job, was_idle)| was_idle.then_some(job)));
+            let was_queued = !node.pending.is_empty();
+            sieve.add_moved(&node.stance, &rows, tv);
+            node.take_in(&mut sieve);
+            if !was_queued && !node.pending.is_empty() {
+                queue.push(Reverse((distance(next), next)));
             }
         }
     }
@@ -74,24 +57,22 @@ fn search<const K: usize>(room: &Occupancy, start: &Poses) -> bool {
 
 impl<const K: usize> Node<K> {
     fn new(stance: Stance) -> Box<Self> {
-        Box::new(Self { seen: vec![0; stance.formations(K)], stance, unmoved: Vec::new(), unstepped: Vec::new() })
+        Box::new(Self { seen: vec![0; stance.formations(K)], stance, pending: Vec::new() })
     }
 
-    /// Tells whether any formation was new.
-    fn take_in(&mut self, sieve: &mut Sieve<K>) -> bool {
-        let known = self.unmoved.len();
-        sieve.sift(&self.stance, &mut self.seen, &mut self.unmoved);
-        self.unstepped.extend_from_slice(&self.unmoved[known..]);
-        self.unmoved.len() > known
+    fn take_in(&mut self, sieve: &mut Sieve<K>) {
+        sieve.sift(&mut self.seen, &mut self.pending);
     }
 
-    /// Takes in all that solo steps lead to.
-    fn regroup(&mut self, sieve: &mut Sieve<K>) {
-        while !self.unstepped.is_empty() {
-            sieve.add_stepped(&self.unstepped);
-            self.unstepped.clear();
+    /// Takes out the pending formations, with all the new ones that solo steps lead to.
+    fn regroup(&mut self, sieve: &mut Sieve<K>) -> Vec<Row<K>> {
+        let mut stepped = 0;
+        while stepped < self.pending.len() {
+            sieve.add_stepped(&self.stance, &self.pending[stepped..]);
+            stepped = self.pending.len();
             self.take_in(sieve);
         }
+        sieve.compact(&self.stance, std::mem::take(&mut self.pending))
     }
 }
 
@@ -139,6 +120,10 @@ mod tests {
                 let Some(start) = sampler.draw_unfiltered(&room, &mut stream) else { continue };
                 let expected = by_playing(&room, start);
                 assert_eq!(can_reach_goal(&room, &start), expected, "{variant}, seed {seed}");
+                let floor = Floor::new(&room, start.goal);
+                let searched =
+                    if variant.agents == 2 { search::<1>(&floor, &start) } else { search::<2>(&floor, &start) };
+                assert_eq!(searched, expected, "without shortcuts: {variant}, seed {seed}");
                 counts[usize::from(expected)] += 1;
                 let pair = Poses { agents: PerAgent::from_fn(2, |agent| start.agents[agent]), ..start };
                 stopped_by_the_third += usize::from(!expected && can_reach_goal(&room, &pair));

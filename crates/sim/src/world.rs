@@ -97,7 +97,20 @@ impl World {
         if self.ending().is_some() {
             return Err(EpisodeOver);
         }
-        let Effect { succeeded, handled_tv } = self.poses.resolve(room, coordination, actions);
+        Ok(match actions.len() {
+            2 => self.advance::<2>(room, coordination, actions),
+            _ => self.advance::<3>(room, coordination, actions),
+        })
+    }
+
+    #[inline(always)]
+    fn advance<const AGENTS: usize>(
+        &mut self,
+        room: &Occupancy,
+        coordination: Coordination,
+        actions: JointAction,
+    ) -> Outcome {
+        let Effect { succeeded, handled_tv } = self.poses.resolve::<AGENTS>(room, coordination, actions);
         self.steps += 1;
 
         let mut shared = STEP_REWARD;
@@ -105,16 +118,16 @@ impl World {
             if self.poses.task == Task::FurnLift {
                 (shared, self.has_succeeded) = (LIFT_REWARD, true);
             } else if self.poses.distance() < self.best_distance {
-                shared += PROGRESS_REWARD * (succeeded.len() - 1) as f32;
+                shared += PROGRESS_REWARD * (AGENTS - 1) as f32;
                 (self.best_distance, self.has_succeeded) = (self.poses.distance(), self.poses.has_arrived());
             }
         }
-        let rewards = PerAgent::from_fn(succeeded.len(), |agent| match actions[agent] {
+        let rewards = PerAgent::from_fn(AGENTS, |agent| match actions[agent] {
             _ if succeeded[agent] => shared,
             Action::Pickup => shared + FAILURE_REWARD + FAILED_PICKUP_REWARD,
             _ => shared + FAILURE_REWARD,
         });
-        Ok(Outcome { succeeded, rewards, handled_tv, ending: self.ending() })
+        Outcome { succeeded, rewards, handled_tv, ending: self.ending() }
     }
 }
 

@@ -15,15 +15,13 @@ pub enum Coordination {
 
 impl Coordination {
     /// `relative` is taken before the step.
-    #[inline]
+    #[inline(always)]
     pub fn allows(self, actions: &[Action], relative: RelativeHeadings) -> bool {
-        let others_take = |part: &dyn Fn(Heading) -> Action| {
-            (1..actions.len()).all(|agent| actions[agent] == part(relative.of(agent)))
-        };
+        let others = || (1..actions.len()).map(|agent| (actions[agent], relative.of(agent)));
         match actions[0] {
-            Action::MoveWithObject(direction) => others_take(&|turn| Action::MoveWithObject(direction - turn)),
-            Action::MoveObject(direction) => others_take(&|turn| Action::MoveObject(direction - turn)),
-            first @ (Action::RotateObjectRight | Action::Pickup) => others_take(&|_| first),
+            Action::MoveWithObject(way) => others().all(|(other, turn)| other == Action::MoveWithObject(way - turn)),
+            Action::MoveObject(way) => others().all(|(other, turn)| other == Action::MoveObject(way - turn)),
+            first @ (Action::RotateObjectRight | Action::Pickup) => others().all(|(other, _)| other == first),
             _ => {
                 actions.iter().all(|action| action.is_solo())
                     && (self == Self::Loose || actions.contains(&Action::Pass))

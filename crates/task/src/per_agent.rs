@@ -13,7 +13,8 @@ pub struct PerAgent<T: Default>(ArrayVec<[T; MAX_AGENTS]>);
 impl<T: Default> PerAgent<T> {
     #[inline]
     pub fn from_fn(agents: usize, mut value: impl FnMut(usize) -> T) -> Self {
-        let values = std::array::from_fn(|agent| if agent < agents { value(agent) } else { T::default() });
+        let mut slot = |agent| if agent < agents { value(agent) } else { T::default() };
+        let values = [slot(0), slot(1), slot(2)];
         Self(ArrayVec::from_array_len(values, agents))
     }
 

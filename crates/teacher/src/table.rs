@@ -2,8 +2,9 @@ use std::ops::Range;
 
 use furnmove_scene::{Occupancy, Pose};
 use furnmove_sim::Poses;
-use furnmove_sim::formation::{Places, Row, Sieve, Stance};
+use furnmove_sim::formation::{Row, Sieve, Stance};
 use furnmove_sim::holding::HOLDING_CELLS;
+use furnmove_sim::places::{Floor, Places, next_poses};
 use furnmove_task::Heading;
 
 use crate::pose_index::PoseIndex;
@@ -39,7 +40,8 @@ impl<const K: usize> Level<K> {
 
 fn stances(room: &Occupancy, goal: Pose) -> impl Iterator<Item = Stance> {
     let poses = |heading: Heading| room.object_allowed[heading.index()].cells().map(move |cell| Pose { cell, heading });
-    Heading::ALL.into_iter().flat_map(poses).filter_map(move |tv| Stance::new(room, goal, tv))
+    let floor = Floor::new(room, goal);
+    Heading::ALL.into_iter().flat_map(poses).filter_map(move |tv| Stance::new(&floor, tv))
 }
 
 impl DistanceTable {
@@ -59,7 +61,7 @@ impl DistanceTable {
     /// Backward from the goal, one cost at a time. Every move takes formations back as it takes them forth.
     fn search<const K: usize>(&mut self, goal: Pose) {
         let Self { index, stances, costs, solo_cost } = self;
-        let onward: Vec<_> = stances.iter().map(|stance| stance.next_poses().map(|tv| index.get(tv))).collect();
+        let onward: Vec<_> = stances.iter().map(|stance| next_poses(stance.tv).map(|tv| index.get(tv))).collect();
         let mut seen: Vec<Vec<Places>> = stances.iter().map(|stance| vec![0; stance.formations(K)]).collect();
         let mut sieve = Sieve::<K>::default();
         // Those of the last few costs, the latest first.
@@ -78,12 +80,12 @@ impl DistanceTable {
                     sieve.add_all(stance);
                 }
                 for &next in onward[place].iter().flatten().filter(|&&next| !after_move.spans[next].is_empty()) {
-                    sieve.add_moved(stance.tv, after_move.at(next), stances[next].tv);
+                    sieve.add_moved(stance, after_move.at(next), stances[next].tv);
                 }
-                sieve.add_stepped(cheaper[cheaper.len() - 1].at(place));
+                sieve.add_stepped(stance, cheaper[cheaper.len() - 1].at(place));
 
                 let first = level.rows.len();
-                sieve.sift(stance, &mut seen[place], &mut level.rows);
+                sieve.sift(&mut seen[place], &mut level.rows);
                 level.spans[place] = first..level.rows.len();
                 let costs = costs[place].as_mut_slice();
                 level.at(place).iter().for_each(|row| row.for_each_number(stance, |number| costs[number] = cost));
