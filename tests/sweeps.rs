@@ -124,6 +124,7 @@ fn a_stored_sweep_gets_students_interval_and_a_plot() {
         desk.copy(&desk.path("fixtures/run-v1"), &format!("s/a_b/seed-{seed}"));
         desk.write(&format!("s/a_b/seed-{seed}/result.json"), result.to_string());
     }
+    desk.write("s/a_b/seed-3/checkpoint.safetensors", "damaged");
     let [text, _] = desk.succeed("report s --markdown --plot p.svg --by time");
     assert!(text.contains("| \\<a\\|b\\> | 3 | 0.300 ± 0.248 |") && text.contains("only 3 of 4 seeds"), "{text}");
     assert!(desk.text("p.svg").contains("&lt;a|b&gt;") && desk.text("p.svg").contains("minutes of training"));

@@ -106,8 +106,10 @@ impl Findings {
         for (arm, name) in &record.arms {
             let mut members = Vec::new();
             for &seed in &record.seeds {
-                if let Some(run) = StoredRun::find(&run_folder(folder, arm, seed))? {
-                    members.extend(self.member(run)?);
+                match StoredRun::find(&run_folder(folder, arm, seed)) {
+                    Ok(Some(run)) => members.extend(self.member(run)?),
+                    Ok(None) => {}
+                    Err(error) => eprintln!("warning: passing over {error:#}"),
                 }
             }
             let (name, planned) = (name.clone(), record.seeds.len());

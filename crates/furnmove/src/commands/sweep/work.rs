@@ -57,7 +57,8 @@ fn train(
     say: &dyn Fn(&str),
 ) -> Result<StoredRun> {
     let log = job.folder.join("train.log");
-    let mut stored = StoredRun::find(&job.folder)?;
+    // `train` writes a damaged checkpoint anew from its state.
+    let mut stored = StoredRun::find(&job.folder).unwrap_or_default();
     // `--minutes` counts the start-up, and the budget does not. So a second, short call makes up for the first's.
     let mut start_up = None;
     loop {
