@@ -10,7 +10,7 @@ use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::tensor::backend::AutodiffBackend;
 use burn::tensor::ops::FloatTensor;
 
-use crate::{Operation, Pass, Product, Sum, primitive, tensor};
+use crate::{Operation, Pass, Product, Sum};
 
 impl<B: Product> Product for Autodiff<B> {
     fn product(lhs: FloatTensor<Self>, rhs: FloatTensor<Self>) -> FloatTensor<Self> {
@@ -23,13 +23,10 @@ impl<B: Product> Product for Autodiff<B> {
     }
 
     fn run<O: Operation<N>, const N: usize>(operation: O, inputs: [FloatTensor<Self>; N]) -> FloatTensor<Self> {
-        if O::HAS_GRADIENT && !B::FUSES {
-            return primitive(operation.plain::<Self>(inputs.map(tensor)));
-        }
         let output = B::run(operation, inputs.each_ref().map(|input| input.primitive.clone()));
         let parents = inputs.each_ref().map(|input| input.node.clone());
         match Backward::<B, N>::prepare::<NoCheckpointing>(FusedStep(operation), parents).compute_bound().stateful() {
-            OpsKind::Tracked(step) if O::HAS_GRADIENT => {
+            OpsKind::Tracked(step) if O::GRADIENTS > 0 => {
                 // burn counts the holders of `rc` to learn which parts of a graph are still in use.
                 let mut kept = inputs.clone();
                 kept.iter_mut().for_each(|input| input.rc = Arc::new(input.node.id));
@@ -50,8 +47,8 @@ impl<B: Product, O: Operation<N>, const N: usize> Backward<B, N> for FusedStep<O
         let gradient = gradients.consume::<B>(&step.node);
         let (inputs, output) = step.state;
         // Taking out what has been summed so far lets the operation add to it in place.
-        let mut sums = inputs.each_ref().map(|input| match input.is_tracked() {
-            true => gradients.remove(input).map_or(Sum::Zero, Sum::Is),
+        let mut sums = std::array::from_fn(|index| match index < O::GRADIENTS && inputs[index].is_tracked() {
+            true => gradients.remove(&inputs[index]).map_or(Sum::Zero, Sum::Is),
             false => Sum::Unwanted,
         });
         B::run_backward(self.0, Pass { inputs: inputs.map(|input| input.primitive), output, gradient }, &mut sums);

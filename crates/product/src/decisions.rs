@@ -22,7 +22,7 @@ pub fn scan_backward<B: Product>(terms: Tensor<B, 2>, carries: Tensor<B, 2>) -> 
 pub struct Sample;
 
 impl Operation<3> for Sample {
-    const HAS_GRADIENT: bool = false;
+    const GRADIENTS: usize = 0;
 
     fn output_shape(&self, [.., [rows, draws]]: [[usize; 2]; 3]) -> [usize; 2] {
         [rows, draws + 1]
@@ -87,7 +87,7 @@ impl OnCpu<3> for Sample {
 pub struct ScanBackward;
 
 impl Operation<2> for ScanBackward {
-    const HAS_GRADIENT: bool = false;
+    const GRADIENTS: usize = 0;
 
     fn plain<B: Product>(&self, [terms, carries]: [Tensor<B, 2>; 2]) -> Tensor<B, 2> {
         let mut rows: Vec<Tensor<B, 2>> = Vec::new();

@@ -5,11 +5,17 @@
 //! defined in plain burn operations, which the tests compare each backend's form with.
 
 mod autodiff;
+pub mod check;
 mod cpu;
 mod decisions;
 mod functions;
 #[cfg(feature = "gpu")]
-mod kernel;
+pub mod gpu;
+#[cfg(not(feature = "gpu"))]
+mod gpu {
+    pub trait OnGpu<const N: usize> {}
+    impl<T, const N: usize> OnGpu<N> for T {}
+}
 mod operations;
 #[cfg(test)]
 mod tests;
@@ -25,8 +31,6 @@ pub use functions::*;
 
 /// A backend that our networks can run on.
 pub trait Product: Backend {
-    const FUSES: bool = false;
-
     /// Of two matrices, or of two equally long stacks of them.
     fn product(lhs: FloatTensor<Self>, rhs: FloatTensor<Self>) -> FloatTensor<Self>;
 
@@ -34,9 +38,7 @@ pub trait Product: Backend {
         Self::product(lhs, rhs)
     }
 
-    fn run<O: Operation<N>, const N: usize>(operation: O, inputs: [FloatTensor<Self>; N]) -> FloatTensor<Self> {
-        primitive(operation.plain::<Self>(inputs.map(tensor)))
-    }
+    fn run<O: Operation<N>, const N: usize>(operation: O, inputs: [FloatTensor<Self>; N]) -> FloatTensor<Self>;
 
     /// Adds the inputs' gradients to those `sums` that are wanted.
     fn run_backward<O: Operation<N>, const N: usize>(
@@ -49,14 +51,15 @@ pub trait Product: Backend {
 }
 
 /// A function from `N` matrices to one. A vector counts as one row.
-pub trait Operation<const N: usize>: cpu::OnCpu<N> + Copy + Debug + Send + 'static {
-    /// Whether gradients pass through it.
-    const HAS_GRADIENT: bool = true;
+pub trait Operation<const N: usize>: cpu::OnCpu<N> + gpu::OnGpu<N> + Copy + Debug + Send + 'static {
+    /// How many of the inputs, from the first on, get a gradient.
+    const GRADIENTS: usize = N;
 
     fn output_shape(&self, inputs: [[usize; 2]; N]) -> [usize; 2] {
         operations::common_shape(inputs)
     }
 
+    /// Its definition, for tests.
     fn plain<B: Product>(&self, inputs: [Tensor<B, 2>; N]) -> Tensor<B, 2>;
 }
 

@@ -136,7 +136,7 @@ impl Operation<2> for ScaleRows {
 pub struct EqualRows;
 
 impl Operation<2> for EqualRows {
-    const HAS_GRADIENT: bool = false;
+    const GRADIENTS: usize = 0;
 
     fn output_shape(&self, inputs: [[usize; 2]; 2]) -> [usize; 2] {
         [common_shape(inputs)[0], 1]
@@ -164,6 +164,8 @@ impl Operation<2> for DotRows {
 pub struct SquaredError;
 
 impl Operation<3> for SquaredError {
+    const GRADIENTS: usize = 1;
+
     fn output_shape(&self, inputs: [[usize; 2]; 3]) -> [usize; 2] {
         [common_shape(inputs)[0], 1]
     }
@@ -181,7 +183,7 @@ pub struct Blend<const N: usize> {
 }
 
 impl<const N: usize> Operation<N> for Blend<N> {
-    const HAS_GRADIENT: bool = false;
+    const GRADIENTS: usize = 0;
 
     fn plain<B: Product>(&self, terms: [Tensor<B, 2>; N]) -> Tensor<B, 2> {
         let ([rows, cols], device) = (terms[0].dims(), terms[0].device());

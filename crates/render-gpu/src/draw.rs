@@ -19,11 +19,19 @@ pub(crate) struct Targets {
     pub words: usize,
 }
 
-/// `normalisation` holds a scale and an offset for each channel.
+/// From a channel's pooled levels to the network's input.
+#[derive(CubeType, CubeLaunch)]
+pub(crate) struct Scaling {
+    pub scale: f32,
+    pub offset: f32,
+}
+
 #[cube(launch)]
 pub(crate) fn draw(
     targets: &Targets,
-    normalisation: &Array<f32>,
+    reds: &Scaling,
+    greens: &Scaling,
+    blues: &Scaling,
     frames: &mut Array<f32>,
     threads: usize,
     pool: usize,
@@ -48,9 +56,9 @@ pub(crate) fn draw(
             blue += color >> 16;
         }
         let position = ABSOLUTE_POS / area * 3 * area + inside;
-        frames[position] = f32::cast_from(red) * normalisation[0] + normalisation[1];
-        frames[position + area] = f32::cast_from(green) * normalisation[2] + normalisation[3];
-        frames[position + 2 * area] = f32::cast_from(blue) * normalisation[4] + normalisation[5];
+        frames[position] = f32::cast_from(red) * reds.scale + reds.offset;
+        frames[position + area] = f32::cast_from(green) * greens.scale + greens.offset;
+        frames[position + 2 * area] = f32::cast_from(blue) * blues.scale + blues.offset;
     }
 }
 

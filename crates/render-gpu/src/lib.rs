@@ -1,6 +1,7 @@
 //! The camera as a compute kernel, for Vulkan and CUDA from one source. It writes straight into the
 //! tensor that the network reads; only poses cross from the host.
 
+mod counted;
 mod cull;
 mod draw;
 mod probe;
@@ -16,10 +17,11 @@ use furnmove_render::packed::{GROUPS_PER_SHOT, Packed};
 use furnmove_render::{Camera, Shot};
 use furnmove_senses::Platform;
 use furnmove_task::camera::FrameLayout;
+pub use counted::{Counted, traffic};
 pub use probe::{Absent, cuda, vulkan};
 
 use crate::cull::{BRICKS_PER_WORD, TILES};
-use crate::draw::TargetsLaunch;
+use crate::draw::{ScalingLaunch, TargetsLaunch};
 
 type Cube<R> = CubeBackend<R, f32, i32, u32>;
 
@@ -39,6 +41,15 @@ pub struct Scenery<R: CubeRuntime> {
 }
 
 impl<R: CubeRuntime> Gpu<R> {
+    /// Makes the layers multiply in bf16, if they then agree with the CPU's. Says whether tensor cores do the work.
+    pub fn use_bf16(&self) -> anyhow::Result<bool> {
+        furnmove_product::gpu::use_bf16(true);
+        match furnmove_product::check::faulty_layers::<Cube<R>>(&self.device).first() {
+            Some(fault) => anyhow::bail!("{} multiplies wrongly in bf16: {fault}", self.name),
+            None => Ok(furnmove_product::gpu::has_tensor_cores(&R::client(&self.device))),
+        }
+    }
+
     /// Vectors, unlike matrices, are never padded on the device.
     fn upload_floats(&self, values: &[f32]) -> CubeTensor<R> {
         Tensor::<Cube<R>, 1>::from_data(values, &self.device).into_primitive().tensor()
@@ -87,14 +98,18 @@ impl<R: CubeRuntime> Platform for Gpu<R> {
 
         let threads = shots.len() * layout.pooled_side().pow(2);
         let frames = allocate(Shape::new([shots.len(), layout.values_per_frame()]), DType::F32);
-        let normalisation: Vec<_> =
-            (0..3).flat_map(|channel| <[f32; 2]>::from(layout.scale_and_offset(channel))).collect();
+        let [red, green, blue] = [0, 1, 2].map(|channel| {
+            let (scale, offset) = layout.scale_and_offset(channel);
+            ScalingLaunch::new(scale, offset)
+        });
         draw::draw::launch::<R>(
             client,
             cubes(threads),
             cube_dim,
             TargetsLaunch::new(array(&scenery.corners), array(&scenery.paints), array(&groups), array(&masks), words),
-            array(&self.upload_floats(&normalisation)),
+            red,
+            green,
+            blue,
             array(&frames),
             threads,
             layout.pool(),

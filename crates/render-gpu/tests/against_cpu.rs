@@ -1,11 +1,18 @@
-//! The GPU's frames and matrix products against the CPU's.
+//! The GPU's frames, matrix products and fused operations against the CPU's.
 
 #[path = "../../../tests/needs.rs"]
 mod needs;
 
+use std::sync::Mutex;
+
+use burn::module::Param;
+use burn::nn::Linear;
 use burn::prelude::*;
-use furnmove_product::product;
+use burn_cubecl::CubeRuntime;
+use furnmove_product::check::faulty_operations;
+use furnmove_product::{Dense, equal_rows, product};
 use furnmove_render::{Camera, Shot};
+use furnmove_render_gpu::Gpu;
 use furnmove_scene::generate;
 use furnmove_senses::{Cpu, Platform, shots};
 use furnmove_sim::Arena;
@@ -18,12 +25,38 @@ use furnmove_task::random::{Purpose, stream};
 const MEAN_ERROR: f32 = 0.02;
 const SHARE_OFF_BY_MORE_THAN_ONE: f32 = 0.001;
 
-fn compare(gpu: &impl Platform) {
+fn compare<R: CubeRuntime>(gpu: &Gpu<R>) {
+    // The precision is the whole process's.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
+    furnmove_product::gpu::use_bf16(false);
+
     compare_frames(gpu);
+    assert_eq!(faulty_operations::<<Gpu<R> as Platform>::Backend>(&gpu.device()), [""; 0]);
+    assert_eq!(equal_and_not(gpu), [1.0, 0.0]);
     // Ragged edges, a stack, and a sum long enough to be split.
     for sizes in [[1, 1, 1, 1], [1, 13, 7, 9], [5, 13, 15, 13], [1, 10, 1501, 6], [1, 300, 40, 70]] {
         assert_eq!(products(gpu, sizes), products(&Cpu, sizes), "{sizes:?}");
     }
+
+    // bf16 has eight significant bits.
+    assert_eq!(through_a_layer(gpu, [257.0, 259.0, -1.005]), [257.0, 259.0, -1.005]);
+    gpu.use_bf16().unwrap();
+    assert_eq!(through_a_layer(gpu, [257.0, 259.0, -1.005]), [256.0, 260.0, -1.0 - 1.0 / 128.0]);
+}
+
+fn equal_and_not<P: Platform>(platform: &P) -> Vec<f32> {
+    let rows = |last| Tensor::<P::Backend, 2>::from_data([[1.0, 2.0], [3.0, last]], &platform.device());
+    equal_rows(rows(4.0), rows(5.0)).into_data().iter().collect()
+}
+
+fn through_a_layer<P: Platform>(platform: &P, values: [f32; 3]) -> Vec<f32> {
+    let device = platform.device();
+    let identity = Linear::<P::Backend> {
+        weight: Param::from_tensor(Tensor::from_data([[1.0]], &device)),
+        bias: Some(Param::from_tensor(Tensor::from_data([0.0], &device))),
+    };
+    identity.apply(Tensor::from_data([values], &device)).into_data().iter().collect()
 }
 
 /// Of small whole numbers, so that the sums are exact; with each factor as stored, and transposed.
@@ -66,7 +99,7 @@ fn compare_frames(gpu: &impl Platform) {
 
 #[test]
 fn vulkan_agrees_with_the_cpu() {
-    match furnmove_render_gpu::vulkan(true) {
+    match furnmove_render_gpu::vulkan(0, true) {
         Ok(gpu) => compare(&gpu),
         Err(error) => needs::skip("vulkan", format!("{error:#}")),
     }
@@ -74,7 +107,7 @@ fn vulkan_agrees_with_the_cpu() {
 
 #[test]
 fn cuda_agrees_with_the_cpu() {
-    match furnmove_render_gpu::cuda() {
+    match furnmove_render_gpu::cuda(0) {
         Ok(gpu) => compare(&gpu),
         Err(error) => needs::skip("cuda", format!("{error:#}")),
     }

@@ -47,8 +47,6 @@ impl<'a> Matrix<'a> {
 }
 
 impl Product for Flex {
-    const FUSES: bool = true;
-
     fn product(lhs: FlexTensor, rhs: FlexTensor) -> FlexTensor {
         if lhs.rank() == 2 { matrix_product(lhs, rhs, Finish::Keep) } else { Self::float_matmul(lhs, rhs) }
     }
