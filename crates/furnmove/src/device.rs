@@ -1,13 +1,39 @@
-use anyhow::{Context, Result};
+use std::ffi::{c_int, c_long};
+
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use furnmove_engine::Engine;
 
+pub use self::gpu::traffic;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum DeviceChoice {
+pub enum DeviceKind {
     Auto,
     Cpu,
     Vulkan,
     Cuda,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Precision {
+    F32,
+    Bf16,
+}
+
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct DeviceChoice {
+    /// Where networks run and frames are drawn; auto takes a real GPU if there is one
+    #[arg(long, global = true, value_enum, default_value_t = DeviceKind::Auto)]
+    device: DeviceKind,
+    /// What the layers multiply in; bf16 needs a GPU
+    #[arg(long, global = true, value_enum, default_value_t = Precision::F32)]
+    precision: Precision,
+}
+
+impl From<DeviceKind> for DeviceChoice {
+    fn from(device: DeviceKind) -> Self {
+        Self { device, precision: Precision::F32 }
+    }
 }
 
 pub struct Device {
@@ -20,17 +46,19 @@ pub struct Device {
 impl DeviceChoice {
     /// Says on stderr which device it is.
     pub fn open(self) -> Result<Device> {
-        let cpu = || Device {
+        keep_freed_pages();
+        let gpu = match self.device {
+            DeviceKind::Cpu => None,
+            DeviceKind::Cuda => Some(gpu::cuda(self.precision).context("--device cuda")?),
+            DeviceKind::Vulkan => Some(gpu::vulkan(self.precision).context("--device vulkan")?),
+            DeviceKind::Auto => gpu::best(self.precision)?,
+        };
+        ensure!(gpu.is_some() || self.precision == Precision::F32, "--precision bf16 needs a GPU, and this would run on the CPU");
+        let device = gpu.unwrap_or_else(|| Device {
             engine: furnmove_engine::cpu(),
             kind: "cpu",
             name: format!("{} threads", rayon::current_num_threads()),
-        };
-        let device = match self {
-            Self::Cpu => cpu(),
-            Self::Cuda => gpu::cuda().context("--device cuda")?,
-            Self::Vulkan => gpu::vulkan().context("--device vulkan")?,
-            Self::Auto => gpu::best().unwrap_or_else(cpu),
-        };
+        });
         eprintln!("device: {} ({})", device.kind, device.name);
         if device.kind != "cpu" {
             // CubeCL survives a failed kernel on its own thread, and then hands back garbage.
@@ -44,54 +72,89 @@ impl DeviceChoice {
 
     /// For what needs no device. Asking for an absent one is still a mistake.
     pub fn pass_over(self, note: &str) -> Result<()> {
-        if matches!(self, Self::Vulkan | Self::Cuda) {
+        if matches!(self.device, DeviceKind::Vulkan | DeviceKind::Cuda) || self.precision != Precision::F32 {
             self.open()?;
             eprintln!("note: {note}");
         }
         Ok(())
     }
+
+    /// The arguments that make the same choice.
+    pub fn arguments(self) -> impl Iterator<Item = String> {
+        let values = [("device", self.device.to_possible_value()), ("precision", self.precision.to_possible_value())];
+        values.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?.get_name())))
+    }
+}
+
+/// A rollout's tensors are freed after each update and needed again at once. By default the allocator gives
+/// their pages back after a second, and the system then has to clear them again.
+fn keep_freed_pages() {
+    unsafe extern "C" {
+        fn mi_option_set_default(option: c_int, value: c_long);
+    }
+    const PURGE_DELAY: c_int = 15;
+    // SAFETY: mimalloc is linked as the program's allocator, and reads this number whenever it needs it.
+    unsafe { mi_option_set_default(PURGE_DELAY, 60_000) }
 }
 
 #[cfg(feature = "gpu")]
 mod gpu {
-    use super::{Device, Result};
+    use furnmove_gpu::Opened;
+    pub use furnmove_gpu::traffic;
 
-    pub fn cuda() -> Result<Device> {
-        furnmove_gpu::cuda().map(|(engine, name)| Device { engine, kind: "cuda", name })
+    use super::{Device, Precision, Result};
+
+    pub fn cuda(precision: Precision) -> Result<Device> {
+        prepare("cuda", furnmove_gpu::cuda(local_rank())?, precision)
     }
 
-    pub fn vulkan() -> Result<Device> {
-        open_vulkan(true)
+    pub fn vulkan(precision: Precision) -> Result<Device> {
+        prepare("vulkan", furnmove_gpu::vulkan(local_rank(), true)?, precision)
     }
 
     /// A real GPU, if one works. A Vulkan driver that runs on the CPU is far slower than our own CPU code.
-    pub fn best() -> Option<Device> {
+    pub fn best(precision: Precision) -> Result<Option<Device>> {
         let explain = |error: &anyhow::Error| {
             if !error.is::<furnmove_gpu::Absent>() {
                 eprintln!("warning: passing over a GPU: {error:#}");
             }
         };
-        cuda().inspect_err(explain).or_else(|_| open_vulkan(false).inspect_err(explain)).ok()
+        let cuda = furnmove_gpu::cuda(local_rank()).inspect_err(explain).map(|gpu| ("cuda", gpu));
+        let vulkan = |_| furnmove_gpu::vulkan(local_rank(), false).inspect_err(explain).map(|gpu| ("vulkan", gpu));
+        cuda.or_else(vulkan).ok().map(|(kind, gpu)| prepare(kind, gpu, precision)).transpose()
     }
 
-    fn open_vulkan(allow_software: bool) -> Result<Device> {
-        furnmove_gpu::vulkan(allow_software).map(|(engine, name)| Device { engine, kind: "vulkan", name })
+    /// The ranks on one machine take its GPUs in turn.
+    fn local_rank() -> usize {
+        let names = ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
+        names.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok()).unwrap_or(0)
+    }
+
+    fn prepare(kind: &'static str, Opened { engine, name, use_bf16 }: Opened, precision: Precision) -> Result<Device> {
+        if precision == Precision::Bf16 && !use_bf16()? {
+            eprintln!("note: {kind} offers no bf16 tensor cores on {name}, so bf16 is imitated, and slower than f32");
+        }
+        Ok(Device { engine, kind, name })
     }
 }
 
 #[cfg(not(feature = "gpu"))]
 mod gpu {
-    use super::{Device, Result};
+    use super::{Device, Precision, Result};
 
-    pub fn cuda() -> Result<Device> {
+    pub fn cuda(_: Precision) -> Result<Device> {
         anyhow::bail!("this program was built without the `gpu` feature")
     }
 
-    pub fn vulkan() -> Result<Device> {
-        cuda()
+    pub fn vulkan(precision: Precision) -> Result<Device> {
+        cuda(precision)
     }
 
-    pub fn best() -> Option<Device> {
-        None
+    pub fn best(_: Precision) -> Result<Option<Device>> {
+        Ok(None)
+    }
+
+    pub fn traffic() -> [(&'static str, u64); 0] {
+        []
     }
 }

@@ -64,8 +64,7 @@ struct Common {
     /// CPU threads [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Where networks run and frames are drawn; auto takes a real GPU if there is one
-    #[arg(long, global = true, value_enum, default_value_t = DeviceChoice::Auto)]
+    #[command(flatten)]
     device: DeviceChoice,
 }
 

@@ -5,16 +5,23 @@
 
 use anyhow::Result;
 use furnmove_engine::Engine;
-pub use furnmove_render_gpu::Absent;
+pub use furnmove_render_gpu::{Absent, traffic};
 
-/// The engine, and the device's name.
-pub fn vulkan(allow_software: bool) -> Result<(Box<dyn Engine>, String)> {
-    let gpu = furnmove_render_gpu::vulkan(allow_software)?;
-    Ok((Box::new(gpu.clone()), gpu.name))
+pub struct Opened {
+    pub engine: Box<dyn Engine>,
+    pub name: String,
+    /// Changes to bf16, and says whether tensor cores do that work.
+    pub use_bf16: Box<dyn FnOnce() -> Result<bool>>,
 }
 
-/// The engine, and the device's name.
-pub fn cuda() -> Result<(Box<dyn Engine>, String)> {
-    let gpu = furnmove_render_gpu::cuda()?;
-    Ok((Box::new(gpu.clone()), gpu.name))
+/// `number` counts round among the devices.
+pub fn vulkan(number: usize, allow_software: bool) -> Result<Opened> {
+    let gpu = furnmove_render_gpu::vulkan(number, allow_software)?;
+    Ok(Opened { engine: Box::new(gpu.clone()), name: gpu.name.clone(), use_bf16: Box::new(move || gpu.use_bf16()) })
+}
+
+/// `number` counts round among the devices.
+pub fn cuda(number: usize) -> Result<Opened> {
+    let gpu = furnmove_render_gpu::cuda(number)?;
+    Ok(Opened { engine: Box::new(gpu.clone()), name: gpu.name.clone(), use_bf16: Box::new(move || gpu.use_bf16()) })
 }

@@ -9,7 +9,6 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::ValueEnum;
 use furnmove_console::plain;
 use furnmove_files::{InFile, read_bytes};
 use nix::sys::signal::{Signal, kill};
@@ -25,7 +24,7 @@ struct State {
 
 pub struct Children {
     program: PathBuf,
-    common: [String; 3],
+    common: Vec<String>,
     state: Arc<Mutex<State>>,
 }
 
@@ -46,8 +45,7 @@ impl Children {
                 let _ = kill(child, Signal::SIGINT);
             }
         })?;
-        let device = device.to_possible_value().context("the device has no name")?;
-        let common = ["--json".to_owned(), format!("--device={}", device.get_name()), format!("--threads={threads}")];
+        let common = ["--json".to_owned(), format!("--threads={threads}")].into_iter().chain(device.arguments()).collect();
         // On Linux this stays the same program when the file is rebuilt during a sweep.
         let own = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
         Ok(Self { program: own.map_or_else(std::env::current_exe, Ok)?, common, state })

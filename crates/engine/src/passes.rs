@@ -1,0 +1,56 @@
+//! The network's forward and backward passes with nothing around them, for `furnmove bench`.
+
+use anyhow::Result;
+use burn::backend::Autodiff;
+use burn::prelude::*;
+use furnmove_policy::weights::{parameters, with_parameters};
+use furnmove_policy::{Channel, Init, Policy, Recall, matrix};
+use furnmove_senses::Platform;
+use furnmove_task::Action;
+use furnmove_task::random::{Purpose, stream};
+use furnmove_train::Config;
+
+/// Takes the gradient of one rollout, and waits for it.
+pub type Pass = Box<dyn FnMut() -> Result<()>>;
+
+pub trait Passes {
+    /// On made-up observations of the config's batch. Also gives the number of parameters.
+    fn passes(&self, config: &Config) -> Result<(Pass, usize)>;
+    /// Returns once the device has done all that it was given.
+    fn wait(&self) -> Result<()>;
+}
+
+impl<P: Platform> Passes for P {
+    fn passes(&self, config: &Config) -> Result<(Pass, usize)> {
+        let mut init = Init { stream: stream(config.seed, Purpose::Weights, &[]), device: self.device() };
+        let policy = Policy::<Autodiff<P::Backend>>::new(&config.policy, &mut init)?;
+        let weights: Vec<_> = parameters(&policy).into_iter().map(|(_, value)| value.inner()).collect();
+        let count = weights.iter().map(|value| value.shape().num_elements()).sum();
+
+        let (device, channel, agents) = (self.device(), Channel::of(&config.policy), config.policy.variant.agents);
+        let (rows, values) = (config.rollout.worlds * agents, config.policy.observation()?.values());
+        let recalls: Vec<_> = (0..rows).map(|row| Recall { agent: row % agents, last: Some((0, Action::Pass)) }).collect();
+        let ramp = matrix::<P::Backend>((0..rows * values).map(|i| (i % 251) as f32 / 251.0).collect(), values, &device);
+        let observations: Vec<_> = (0..config.rollout.steps).map(|step| ramp.clone() - step as f32 / 100.0).collect();
+
+        let pass = move || {
+            // New weights each time, as after an update.
+            let fresh = weights.iter().map(|value| Tensor::from_inner(value.clone() * 1.0)).collect();
+            let policy = with_parameters(policy.clone(), fresh);
+            let (mut memory, mut terms) = (policy.blank_memory(rows, &device), Vec::new());
+            for observation in &observations {
+                let (output, next) = policy.deliberate(Tensor::from_inner(observation.clone()), &recalls, memory, channel);
+                terms.extend([output.log_weights.mean(), output.log_rows.mean()]);
+                memory = next;
+            }
+            drop(memory);
+            let _gradients = Tensor::cat(terms, 0).sum().backward();
+            Ok(<P::Backend as Backend>::sync(&device)?)
+        };
+        Ok((Box::new(pass), count))
+    }
+
+    fn wait(&self) -> Result<()> {
+        Ok(<P::Backend as Backend>::sync(&self.device())?)
+    }
+}
