@@ -29,8 +29,10 @@ impl<P: Platform> Passes for P {
 
         let (device, channel, agents) = (self.device(), Channel::of(&config.policy), config.policy.variant.agents);
         let (rows, values) = (config.rollout.worlds * agents, config.policy.observation()?.values());
-        let recalls: Vec<_> = (0..rows).map(|row| Recall { agent: row % agents, last: Some((0, Action::Pass)) }).collect();
-        let ramp = matrix::<P::Backend>((0..rows * values).map(|i| (i % 251) as f32 / 251.0).collect(), values, &device);
+        let recalls: Vec<_> =
+            (0..rows).map(|row| Recall { agent: row % agents, last: Some((0, Action::Pass)) }).collect();
+        let ramp =
+            matrix::<P::Backend>((0..rows * values).map(|i| (i % 251) as f32 / 251.0).collect(), values, &device);
         let observations: Vec<_> = (0..config.rollout.steps).map(|step| ramp.clone() - step as f32 / 100.0).collect();
 
         let pass = move || {
@@ -39,7 +41,8 @@ impl<P: Platform> Passes for P {
             let policy = with_parameters(policy.clone(), fresh);
             let (mut memory, mut terms) = (policy.blank_memory(rows, &device), Vec::new());
             for observation in &observations {
-                let (output, next) = policy.deliberate(Tensor::from_inner(observation.clone()), &recalls, memory, channel);
+                let (output, next) =
+                    policy.deliberate(Tensor::from_inner(observation.clone()), &recalls, memory, channel);
                 terms.extend([output.log_weights.mean(), output.log_rows.mean()]);
                 memory = next;
             }

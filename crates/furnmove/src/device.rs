@@ -53,7 +53,10 @@ impl DeviceChoice {
             DeviceKind::Vulkan => Some(gpu::vulkan(self.precision).context("--device vulkan")?),
             DeviceKind::Auto => gpu::best(self.precision)?,
         };
-        ensure!(gpu.is_some() || self.precision == Precision::F32, "--precision bf16 needs a GPU, and this would run on the CPU");
+        ensure!(
+            gpu.is_some() || self.precision == Precision::F32,
+            "--precision bf16 needs a GPU, and this would run on the CPU"
+        );
         let device = gpu.unwrap_or_else(|| Device {
             engine: furnmove_engine::cpu(),
             kind: "cpu",

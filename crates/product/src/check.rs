@@ -67,7 +67,11 @@ pub(crate) fn difference(actual: &[f32], expected: &[f32]) -> Option<String> {
 }
 
 /// The output, then each input's gradient after two backward steps.
-fn outcome<B: Product, O: Operation<N>, const N: usize>(operation: O, shapes: [[usize; 2]; N], device: &B::Device) -> Vec<Vec<f32>> {
+fn outcome<B: Product, O: Operation<N>, const N: usize>(
+    operation: O,
+    shapes: [[usize; 2]; N],
+    device: &B::Device,
+) -> Vec<Vec<f32>> {
     let inputs: [_; N] = std::array::from_fn(|index| primitive(noise::<B>(shapes[index], index, device)));
     let output = B::run(operation, inputs.clone());
     let mut sums = std::array::from_fn(|index| if index < O::GRADIENTS { Sum::Zero } else { Sum::Unwanted });
@@ -87,7 +91,9 @@ struct AgainstCpu<'d, B: Backend> {
 impl<B: Product> Check for AgainstCpu<'_, B> {
     fn check<O: Operation<N>, const N: usize>(&mut self, operation: O, shapes: [[usize; 2]; N]) {
         let expected = outcome::<Flex, O, N>(operation, shapes, &Default::default());
-        for (index, (actual, expected)) in outcome::<B, O, N>(operation, shapes, self.device).iter().zip(expected).enumerate() {
+        for (index, (actual, expected)) in
+            outcome::<B, O, N>(operation, shapes, self.device).iter().zip(expected).enumerate()
+        {
             let fault = difference(actual, &expected);
             self.faults.extend(fault.map(|fault| format!("result {index} of {operation:?} on {shapes:?}: {fault}")));
         }

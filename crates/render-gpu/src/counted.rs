@@ -101,7 +101,8 @@ impl<S: ComputeServer<Info: Clone>> DeviceService for CountingServer<S> {
     fn init(device: DeviceId) -> Self {
         let inner = S::init(device);
         let own = ComputeServer::utilities(&inner);
-        let utilities = ServerUtilities::new(own.properties.clone(), own.logger.clone(), own.info.clone(), InnerLayout(own));
+        let utilities =
+            ServerUtilities::new(own.properties.clone(), own.logger.clone(), own.info.clone(), InnerLayout(own));
         Self { inner, utilities: Arc::new(utilities) }
     }
 
@@ -150,7 +151,14 @@ impl<S: ComputeServer<Info: Clone>> ComputeServer for CountingServer<S> {
         self.inner.write(copies, stream);
     }
 
-    unsafe fn launch(&mut self, kernel: S::Kernel, count: CubeCount, arguments: KernelArguments, mode: ExecutionMode, stream: StreamId) {
+    unsafe fn launch(
+        &mut self,
+        kernel: S::Kernel,
+        count: CubeCount,
+        arguments: KernelArguments,
+        mode: ExecutionMode,
+        stream: StreamId,
+    ) {
         add(&DISPATCHES, 1);
         // SAFETY: the caller's promises are those that the inner server asks for.
         unsafe { self.inner.launch(kernel, count, arguments, mode, stream) }

@@ -12,12 +12,12 @@ use burn::tensor::{DType, TensorPrimitive};
 use burn_cubecl::ops::numeric::empty_device_contiguous_dtype;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{CubeBackend, CubeRuntime};
+pub use counted::{Counted, traffic};
 use cubecl::{CubeDim, calculate_cube_count_elemwise};
 use furnmove_render::packed::{GROUPS_PER_SHOT, Packed};
 use furnmove_render::{Camera, Shot};
 use furnmove_senses::Platform;
 use furnmove_task::camera::FrameLayout;
-pub use counted::{Counted, traffic};
 pub use probe::{Absent, cuda, vulkan};
 
 use crate::cull::{BRICKS_PER_WORD, TILES};

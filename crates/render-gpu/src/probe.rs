@@ -32,8 +32,8 @@ pub fn vulkan(number: usize, allow_software: bool) -> Result<Gpu<Counted<WgpuRun
     });
     let adapters: Vec<_> =
         pollster::block_on(instance.enumerate_adapters(backends)).iter().map(wgpu::Adapter::get_info).collect();
-    let best_first: [(_, fn(usize) -> WgpuDevice); 4] = [
-        (DeviceType::DiscreteGpu, WgpuDevice::DiscreteGpu),
+    let best_first = [
+        (DeviceType::DiscreteGpu, WgpuDevice::DiscreteGpu as fn(usize) -> WgpuDevice),
         (DeviceType::IntegratedGpu, WgpuDevice::IntegratedGpu),
         (DeviceType::VirtualGpu, WgpuDevice::VirtualGpu),
         (DeviceType::Cpu, |_| WgpuDevice::Cpu),

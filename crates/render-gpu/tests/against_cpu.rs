@@ -41,7 +41,7 @@ fn compare<R: CubeRuntime>(gpu: &Gpu<R>) {
 
     // bf16 has eight significant bits.
     assert_eq!(through_a_layer(gpu, [257.0, 259.0, -1.005]), [257.0, 259.0, -1.005]);
-    gpu.use_bf16().unwrap();
+    gpu.use_bf16().expect("the layers agree with the CPU's in bf16 too");
     assert_eq!(through_a_layer(gpu, [257.0, 259.0, -1.005]), [256.0, 260.0, -1.0 - 1.0 / 128.0]);
 }
 

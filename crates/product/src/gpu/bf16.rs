@@ -36,7 +36,12 @@ pub fn has_tensor_cores<R: CubeRuntime>(client: &ComputeClient<R>) -> bool {
     client.features().matmul.cmma.contains(&wanted) && client.properties().hardware.plane_size_max == SIDE as u32
 }
 
-pub fn launch<R: CubeRuntime>(job: JobLaunch<R>, output: &CubeTensor<R>, [parts, rows, cols]: [usize; 3], reading: Reading) {
+pub fn launch<R: CubeRuntime>(
+    job: JobLaunch<R>,
+    output: &CubeTensor<R>,
+    [parts, rows, cols]: [usize; 3],
+    reading: Reading,
+) {
     let client = &output.client;
     let (cubes, dim) = cubes(client, parts * rows.div_ceil(SIDE) * cols.div_ceil(SIDE) * SIDE, SIDE as u32);
     if has_tensor_cores(client) {
@@ -79,7 +84,8 @@ fn multiply<E: Float>(job: &Job, output: &mut Array<f32>, #[comptime] reading: R
             let inner = first + at % FRAGMENT;
             let value = read_left(job, 0usize, top + at / FRAGMENT, min(inner, end - 1), reading);
             lefts[at] = E::cast_from(rounded(select(inner < end, value, 0.0f32)));
-            rights[at] = E::cast_from(rounded(read_right(job, 0usize, min(first + line, end - 1), left + lane, reading)));
+            rights[at] =
+                E::cast_from(rounded(read_right(job, 0usize, min(first + line, end - 1), left + lane, reading)));
         }
         sync_cube();
         if on_cores {

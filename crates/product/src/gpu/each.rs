@@ -88,7 +88,14 @@ impl Formula {
     pub fn launch<R: CubeRuntime>(self, matrices: &[&CubeTensor<R>], numbers: Numbers, total: &Total<R>) {
         let output = &total.tensor;
         let (cubes, dim) = cubes(&output.client, count(output), THREADS_PER_CUBE);
-        each::launch::<R>(&output.client, cubes, dim, inputs(matrices, dims(output), numbers, total), array(output), self);
+        each::launch::<R>(
+            &output.client,
+            cubes,
+            dim,
+            inputs(matrices, dims(output), numbers, total),
+            array(output),
+            self,
+        );
     }
 }
 

@@ -36,7 +36,14 @@ impl Line {
     pub fn launch<R: CubeRuntime>(self, matrices: &[&CubeTensor<R>], shape: [usize; 2], x: f32, total: &Total<R>) {
         let client = &total.tensor.client;
         let (cubes, dim) = cubes(client, shape[0] * TEAM, TEAM as u32);
-        lines::launch::<R>(client, cubes, dim, inputs(matrices, shape, Numbers::real(x), total), array(&total.tensor), self);
+        lines::launch::<R>(
+            client,
+            cubes,
+            dim,
+            inputs(matrices, shape, Numbers::real(x), total),
+            array(&total.tensor),
+            self,
+        );
     }
 }
 

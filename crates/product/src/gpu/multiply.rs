@@ -72,7 +72,16 @@ struct Plan<'a, R: CubeRuntime> {
 
 impl<'a, R: CubeRuntime> Plan<'a, R> {
     fn new(factors: [(&'a CubeTensor<R>, [usize; 3]); 2], sizes: [usize; 4]) -> Self {
-        Self { factors, sizes, parts: 1, reading: Reading::default(), gate: None, start: None, relu: false, in_bf16: false }
+        Self {
+            factors,
+            sizes,
+            parts: 1,
+            reading: Reading::default(),
+            gate: None,
+            start: None,
+            relu: false,
+            in_bf16: false,
+        }
     }
 
     fn of_layer(factors: [(&'a CubeTensor<R>, [usize; 3]); 2], [rows, depth, cols]: [usize; 3]) -> Self {
@@ -91,7 +100,8 @@ impl<'a, R: CubeRuntime> Plan<'a, R> {
     /// `output` is `[parts, matrices, rows, cols]`.
     fn launch(&self, output: &CubeTensor<R>) {
         let ([matrices, rows, depth, cols], any) = (self.sizes, self.factors[0].0);
-        let [lhs, rhs] = self.factors.map(|(tensor, [matrix, row, col])| FactorLaunch::new(array(tensor), matrix, row, col));
+        let [lhs, rhs] =
+            self.factors.map(|(tensor, [matrix, row, col])| FactorLaunch::new(array(tensor), matrix, row, col));
         let (start, start_stride) = self.start.unwrap_or((any, 0));
         let job = JobLaunch::new(
             lhs,
@@ -173,10 +183,14 @@ impl OnGpu<3> for Affine {
         if to_weights.is_some() || to_bias.is_some() {
             let spare = |like: &CubeTensor<R>| Total::new(&allocate(like, [count(like)]));
             let plan = Plan::of_layer([(input, [0, 1, inputs]), gradient], [inputs + 1, patches, outputs]).split();
-            let plan = Plan { reading: Reading { gates_rhs: self.relu, ends_in_ones: true, ..plan.reading }, gate, ..plan };
+            let plan =
+                Plan { reading: Reading { gates_rhs: self.relu, ends_in_ones: true, ..plan.reading }, gate, ..plan };
             match (to_weights, to_bias) {
                 (Some(to_weights), Some(to_bias)) => plan.launch_in_parts(to_weights, to_bias),
-                _ => plan.launch_in_parts(to_weights.as_ref().unwrap_or(&spare(weights)), to_bias.as_ref().unwrap_or(&spare(bias))),
+                _ => plan.launch_in_parts(
+                    to_weights.as_ref().unwrap_or(&spare(weights)),
+                    to_bias.as_ref().unwrap_or(&spare(bias)),
+                ),
             }
         }
     }

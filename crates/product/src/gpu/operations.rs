@@ -22,7 +22,11 @@ impl OnGpu<3> for Normalise {
         Line::Normalise.launch(&inputs.each_ref(), dims(output), self.floor(), &Total::new(output));
     }
 
-    fn launch_backward<R: CubeRuntime>(&self, pass: &Pass<CubeTensor<R>, 3>, [to_input, to_gains, to_shifts]: &Totals<R, 3>) {
+    fn launch_backward<R: CubeRuntime>(
+        &self,
+        pass: &Pass<CubeTensor<R>, 3>,
+        [to_input, to_gains, to_shifts]: &Totals<R, 3>,
+    ) {
         let ([input, gains, _], [rows, cols]) = (&pass.inputs, dims(&pass.output));
         let matrices = [input, gains, &pass.gradient, &pass.output];
         if let Some(total) = to_input {

@@ -16,7 +16,9 @@ use crate::{Common, rooms};
 
 /// Measure the simulator, the renderer and the trainer
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  furnmove bench\n  furnmove bench --only ppo --set rollout.worlds=256\n  furnmove bench --device cuda --config configs/gpu.toml --json")]
+#[command(
+    after_help = "Examples:\n  furnmove bench\n  furnmove bench --only ppo --set rollout.worlds=256\n  furnmove bench --device cuda --config configs/gpu.toml --json"
+)]
 pub struct Args {
     #[arg(long, num_args = 1.., value_name = "PATH", help = format!("{SCENES_HELP} [default: builtin:validation]"))]
     scenes: Vec<PathBuf>,
@@ -74,7 +76,8 @@ impl Findings {
             }
         }
         let details = [shares, traffic].into_iter().filter(|rows| rows.len() > 1);
-        let tables: Vec<_> = [self.rates].into_iter().chain(details).map(|rows| table(&rows).trim_end().to_owned()).collect();
+        let tables: Vec<_> =
+            [self.rates].into_iter().chain(details).map(|rows| table(&rows).trim_end().to_owned()).collect();
         Answer::new(tables.join("\n\n"), Value::Object(self.json))
     }
 }
@@ -101,7 +104,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
 
     let mut findings = Findings::default();
     if wants(Part::Simulator) {
-        findings.add_rate("simulator steps", "sim_steps", parts::simulate(&arenas, args.worlds, common.seed(), args.seconds)?);
+        findings.add_rate(
+            "simulator steps",
+            "sim_steps",
+            parts::simulate(&arenas, args.worlds, common.seed(), args.seconds)?,
+        );
     }
     if wants(Part::Frames) {
         let rate = parts::render(&device, &arenas, common.seed(), args.seconds).with_context(failed)?;
@@ -120,7 +127,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
         findings.add_rate(&format!("training steps, {name}"), &format!("{prefix}_steps"), training.steps_per_second);
         findings.phases.push((name, prefix, training));
     }
-    let setting = [("device", json!(device.kind)), ("device_name", json!(device.name)), ("threads", json!(rayon::current_num_threads()))];
+    let setting = [
+        ("device", json!(device.kind)),
+        ("device_name", json!(device.name)),
+        ("threads", json!(rayon::current_num_threads())),
+    ];
     findings.json.extend(setting.map(|(key, value)| (key.to_owned(), value)));
     Ok(findings.into_answer())
 }

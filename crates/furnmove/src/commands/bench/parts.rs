@@ -108,6 +108,9 @@ pub fn train(device: &Device, config: &Config, rooms: &TrainingRooms, duration: 
     Ok(Training {
         steps_per_second,
         shares: seconds.map(|part| part / seconds.iter().sum::<f64>()),
-        traffic: first.zip(last).map(|(&(name, before), &(_, after))| (name, (after - before) as f64 / steps)).collect(),
+        traffic: first
+            .zip(last)
+            .map(|(&(name, before), &(_, after))| (name, (after - before) as f64 / steps))
+            .collect(),
     })
 }

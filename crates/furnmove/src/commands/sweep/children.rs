@@ -45,7 +45,8 @@ impl Children {
                 let _ = kill(child, Signal::SIGINT);
             }
         })?;
-        let common = ["--json".to_owned(), format!("--threads={threads}")].into_iter().chain(device.arguments()).collect();
+        let common =
+            ["--json".to_owned(), format!("--threads={threads}")].into_iter().chain(device.arguments()).collect();
         // On Linux this stays the same program when the file is rebuilt during a sweep.
         let own = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
         Ok(Self { program: own.map_or_else(std::env::current_exe, Ok)?, common, state })
