@@ -40,8 +40,12 @@ def in_turns(ours: Callable[[], float], theirs: Callable[[], float], rounds: int
 
 
 def beside_peers(bench: Bench, rounds: int) -> Rows:
-    one_core, draw = dataclasses.replace(bench, threads=1), peers.miniworld_frames()
-    sides = in_turns(lambda: one_core("frames")["frames_per_second"], lambda: rate(draw, bench.seconds), rounds)
+    one_core, script = dataclasses.replace(bench, threads=1), Path(__file__).with_name("miniworld_rate.py")
+    sides = in_turns(
+        lambda: one_core("frames")["frames_per_second"],
+        lambda: float(run_with_memory(sys.executable, script, bench.seconds)[0]),
+        rounds,
+    )
     yield ["frames, on one core", "Miniworld", *sides]
 
     torch.set_num_threads(1)

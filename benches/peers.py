@@ -1,9 +1,6 @@
 """The peers' workloads. Each function sets one up, and returns a call that does some and says how much."""
 
-import contextlib
 import importlib
-import io
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,22 +18,6 @@ from furnmove.policy import Choice, Policy
 Work = Callable[[], int]
 SIDE = 84
 SHAPE_KEYS = ("pool", "patch", "patch_layers", "encoding", "width", "memory", "message_size", "components")
-
-
-def miniworld_frames() -> Work:
-    """Its simplest scene, one room with one box, drawn by Mesa on the calling thread."""
-    os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", LP_NUM_THREADS="0")
-    importlib.import_module("pyglet").options["headless"] = True
-    with contextlib.redirect_stdout(io.StringIO()):
-        world = importlib.import_module("miniworld.envs").OneRoom(obs_width=SIDE, obs_height=SIDE)
-    world.reset(seed=0)
-
-    def draw() -> int:
-        world.agent.dir += 1.0
-        world.render_obs()
-        return 1
-
-    return draw
 
 
 def parameter_count(module: torch.nn.Module) -> int:

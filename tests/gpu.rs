@@ -28,7 +28,7 @@ fn trains_and_evaluates_like_the_cpu(device: &str) {
         }
     }
 
-    assert!(number(&desk.json(&format!("bench {TINY} --seconds 0.01 --device {device}"))["frames_per_second"]) > 0.0);
+    moves_little_between_host_and_device(&desk, device);
 
     // A run moves between devices.
     assert!(number(&desk.json(&format!("train {options} --device cpu --out {device}"))["resumed_from"]) >= 200.0);
@@ -39,6 +39,46 @@ fn trains_and_evaluates_like_the_cpu(device: &str) {
         (number(&evaluation(device)["invalid_prob_mass"]) - number(&evaluation("cpu")["invalid_prob_mass"])).abs()
             < 0.01
     );
+}
+
+/// Two rollouts of different lengths tell what a step costs apart from what an update costs.
+fn moves_little_between_host_and_device(desk: &Desk, device: &str) {
+    const WORLDS: f64 = 16.0;
+    const HALF_BATCHES: f64 = 2.0;
+    let [short, long] = [2.0, 4.0].map(|steps| {
+        let batch = format!("--set ppo.epochs=1 --set ppo.minibatches=1 --set rollout.steps={steps}");
+        let result =
+            desk.json(&format!("bench {TINY} --only ppo {batch} --seconds 0.001 --threads 2 --device {device}"));
+        move |name: &str| number(&result["train_traffic"][name]) * steps
+    });
+    let per_step = |name| (long(name) - short(name)) / 2.0;
+    let per_update = |name| short(name) - 2.0 * per_step(name);
+
+    // The component, two actions and their log probability.
+    assert_eq!([per_step("read_backs"), per_step("bytes_read")], [HALF_BATCHES, WORLDS * 16.0]);
+    // CUDA pads the rows of what is uploaded, and takes a dispatch to close them up.
+    let padding = if device == "cuda" { 2.0 } else { 1.0 };
+    for (what, count, most) in [
+        ("dispatches for a step", per_step("dispatches"), padding * HALF_BATCHES * 110.0),
+        ("bytes uploaded for a step", per_step("bytes_uploaded"), WORLDS * 8192.0),
+        ("dispatches for an update", per_update("dispatches"), padding * 1800.0),
+        ("read-backs for an update", per_update("read_backs"), 5.0),
+    ] {
+        assert!(0.0 < count && count <= most, "{count} {what}");
+    }
+}
+
+#[test]
+fn bf16_is_refused_on_the_cpu() {
+    Desk::new().refuse(&format!("train {TINY} --device cpu --precision bf16 --out run"), &["--precision", "GPU"]);
+}
+
+#[test]
+fn bench_says_where_a_steps_time_goes() {
+    let result = Desk::new().json(&format!("bench {TINY} --only network ppo --seconds 0.01 --device cpu"));
+    let shares = ["simulate", "teach", "render", "act", "learn"].map(|work| number(&result["train_time_shares"][work]));
+    assert!(shares.iter().all(|&share| share > 0.0) && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-9, "{shares:?}");
+    assert!(number(&result["network_steps_per_second"]) > 0.0 && result.get("frames_per_second").is_none());
 }
 
 #[test]
