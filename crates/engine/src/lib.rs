@@ -3,8 +3,6 @@
 //! Generic code is compiled in the crate that names its types. The CPU's copy is made here, fully
 //! optimised; the GPUs' copies are made in `furnmove-gpu`; and the program above names neither.
 
-mod passes;
-
 use std::array::from_fn;
 
 use anyhow::Result;
@@ -19,7 +17,6 @@ use furnmove_scene::Scene;
 use furnmove_senses::{Cpu, Platform};
 use furnmove_task::camera::{Frame, FrameLayout};
 use furnmove_train::{Beginning, Config, Learner, Ranks, Trainer, TrainingRooms};
-pub use passes::Passes;
 
 /// A device's camera, with its scenes loaded.
 pub trait Renderer {
@@ -46,7 +43,7 @@ impl<P: Platform> Renderer for (&P, P::Scenery) {
     }
 }
 
-pub trait Engine: Passes {
+pub trait Engine {
     fn learner<'a>(
         &self,
         config: &'a Config,

@@ -3,6 +3,7 @@ use std::ffi::{c_int, c_long};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use furnmove_engine::Engine;
+use furnmove_passes::Passes;
 
 pub use self::gpu::traffic;
 
@@ -38,6 +39,7 @@ impl From<DeviceKind> for DeviceChoice {
 
 pub struct Device {
     pub engine: Box<dyn Engine>,
+    pub passes: Box<dyn Passes>,
     /// `cpu`, `vulkan` or `cuda`.
     pub kind: &'static str,
     pub name: String,
@@ -59,6 +61,7 @@ impl DeviceChoice {
         );
         let device = gpu.unwrap_or_else(|| Device {
             engine: furnmove_engine::cpu(),
+            passes: furnmove_passes::cpu(),
             kind: "cpu",
             name: format!("{} threads", rayon::current_num_threads()),
         });
@@ -133,11 +136,15 @@ mod gpu {
         names.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok()).unwrap_or(0)
     }
 
-    fn prepare(kind: &'static str, Opened { engine, name, use_bf16 }: Opened, precision: Precision) -> Result<Device> {
+    fn prepare(
+        kind: &'static str,
+        Opened { engine, passes, name, use_bf16 }: Opened,
+        precision: Precision,
+    ) -> Result<Device> {
         if precision == Precision::Bf16 && !use_bf16()? {
             eprintln!("note: {kind} offers no bf16 tensor cores on {name}, so bf16 is imitated, and slower than f32");
         }
-        Ok(Device { engine, kind, name })
+        Ok(Device { engine, passes, kind, name })
     }
 }
 

@@ -2,7 +2,7 @@ use furnmove_console::{Answer, aligned_table, plain};
 use furnmove_task::camera::RENDERER_VERSION;
 use serde_json::{Value, json};
 
-use crate::device::DeviceChoice;
+use crate::device::{DeviceChoice, DeviceKind};
 use crate::shipped;
 
 /// List the devices, and say what is missing for each
@@ -21,11 +21,11 @@ pub fn run() -> Answer {
     let vectors = if instructions.is_empty() { "no vector instructions".to_owned() } else { instructions.join(" ") };
     let findings = [
         ("cpu", Ok(format!("{} threads, {}, {vectors}", rayon::current_num_threads(), std::env::consts::ARCH))),
-        ("vulkan", open(DeviceChoice::Vulkan).map(|(_, name)| name)),
-        ("cuda", open(DeviceChoice::Cuda).map(|(_, name)| name)),
+        ("vulkan", open(DeviceKind::Vulkan).map(|(_, name)| name)),
+        ("cuda", open(DeviceKind::Cuda).map(|(_, name)| name)),
         ("mpi", mpi()),
     ];
-    let auto = open(DeviceChoice::Auto).map_or("cpu", |(kind, _)| kind);
+    let auto = open(DeviceKind::Auto).map_or("cpu", |(kind, _)| kind);
     let (version, [configs, checkpoints]) = (env!("CARGO_PKG_VERSION"), shipped::names());
 
     let row = |(name, finding): &(&str, Finding)| match finding {
@@ -55,8 +55,8 @@ pub fn run() -> Answer {
 }
 
 /// The device's kind and name.
-fn open(choice: DeviceChoice) -> Result<(&'static str, String), String> {
-    let device = choice.open();
+fn open(kind: DeviceKind) -> Result<(&'static str, String), String> {
+    let device = DeviceChoice::from(kind).open();
     // An open GPU makes every panic fatal, and the next one's test may panic.
     drop(std::panic::take_hook());
     device.map(|device| (device.kind, device.name)).map_err(|error| {

@@ -72,7 +72,7 @@ pub fn render(device: &Device, arenas: &[Arena], seed: u64, duration: Duration) 
 
 /// Joint steps a second, and the number of parameters.
 pub fn network(device: &Device, config: &Config, duration: Duration) -> Result<(f64, usize)> {
-    let (mut pass, parameters) = device.engine.passes(config)?;
+    let (mut pass, parameters) = device.passes.prepare(config)?;
     let steps = (config.rollout.worlds * config.rollout.steps) as u64;
     Ok((rate(duration, || pass().map(|()| steps))?, parameters))
 }
@@ -93,7 +93,7 @@ pub fn train(device: &Device, config: &Config, rooms: &TrainingRooms, duration: 
         rollouts.push(learner.advance()?);
         if device.kind != "cpu" {
             // Or the end of the update would count toward the next rollout.
-            device.engine.wait()?;
+            device.passes.wait()?;
             counts.push(traffic());
         }
         Ok(learner.counters().steps - before)

@@ -5,7 +5,7 @@ use burn::backend::Autodiff;
 use burn::prelude::*;
 use furnmove_policy::weights::{parameters, with_parameters};
 use furnmove_policy::{Channel, Init, Policy, Recall, matrix};
-use furnmove_senses::Platform;
+use furnmove_senses::{Cpu, Platform};
 use furnmove_task::Action;
 use furnmove_task::random::{Purpose, stream};
 use furnmove_train::Config;
@@ -15,13 +15,13 @@ pub type Pass = Box<dyn FnMut() -> Result<()>>;
 
 pub trait Passes {
     /// On made-up observations of the config's batch. Also gives the number of parameters.
-    fn passes(&self, config: &Config) -> Result<(Pass, usize)>;
+    fn prepare(&self, config: &Config) -> Result<(Pass, usize)>;
     /// Returns once the device has done all that it was given.
     fn wait(&self) -> Result<()>;
 }
 
 impl<P: Platform> Passes for P {
-    fn passes(&self, config: &Config) -> Result<(Pass, usize)> {
+    fn prepare(&self, config: &Config) -> Result<(Pass, usize)> {
         let mut init = Init { stream: stream(config.seed, Purpose::Weights, &[]), device: self.device() };
         let policy = Policy::<Autodiff<P::Backend>>::new(&config.policy, &mut init)?;
         let weights: Vec<_> = parameters(&policy).into_iter().map(|(_, value)| value.inner()).collect();
@@ -56,4 +56,10 @@ impl<P: Platform> Passes for P {
     fn wait(&self) -> Result<()> {
         Ok(<P::Backend as Backend>::sync(&self.device())?)
     }
+}
+
+/// Not inlined, so that the CPU's code is compiled here and not again by the caller.
+#[inline(never)]
+pub fn cpu() -> Box<dyn Passes> {
+    Box::new(Cpu)
 }
