@@ -91,7 +91,7 @@ def by_scenes(bench: Bench) -> Rows:
     for count in (20, 200, 2000):
         with tempfile.TemporaryDirectory() as folder:
             run_json(bench.program, "scene", "generate", "--count", count, "--out", folder)
-            result = dataclasses.replace(bench, scenes=[folder])("simulator", "frames")
+            result = dataclasses.replace(bench, scenes=[folder])("simulator frames")
         step, frame = 1e9 / result["sim_steps_per_second"], 1e6 / result["frames_per_second"]
         yield [f"{count:,}", f"{step:.0f}", f"{frame:.1f}", f"{result['peak_mib']:.0f}"]
 

@@ -61,9 +61,10 @@ class Bench:
     device: str = "cpu"
     threads: int = 1
 
-    def __call__(self, part: str, *options: object) -> dict[str, Any]:
+    def __call__(self, parts: str, *options: object) -> dict[str, Any]:
+        """`parts` are separated by spaces."""
         where = ("--device", self.device, "--threads", self.threads, "--scenes", *self.scenes)
-        return run_json(self.program, "bench", "--only", part, "--seconds", self.seconds, *where, *options)
+        return run_json(self.program, "bench", "--only", *parts.split(), "--seconds", self.seconds, *where, *options)
 
 
 def rate(work: Callable[[], int], seconds: float) -> float:

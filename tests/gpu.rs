@@ -54,12 +54,13 @@ fn moves_little_between_host_and_device(desk: &Desk, device: &str) {
     let per_step = |name| (long(name) - short(name)) / 2.0;
     let per_update = |name| short(name) - 2.0 * per_step(name);
 
-    // The component, two actions and their log probability.
-    assert_eq!([per_step("read_backs"), per_step("bytes_read")], [HALF_BATCHES, WORLDS * 16.0]);
+    assert_eq!(per_step("read_backs"), HALF_BATCHES);
     // CUDA pads the rows of what is uploaded, and takes a dispatch to close them up.
     let padding = if device == "cuda" { 2.0 } else { 1.0 };
     for (what, count, most) in [
         ("dispatches for a step", per_step("dispatches"), padding * HALF_BATCHES * 110.0),
+        // The component, two actions and their log probability. The logged losses vary a little in number.
+        ("bytes read for a step", per_step("bytes_read"), WORLDS * 16.0 + 8.0),
         ("bytes uploaded for a step", per_step("bytes_uploaded"), WORLDS * 8192.0),
         ("dispatches for an update", per_update("dispatches"), padding * 1800.0),
         ("read-backs for an update", per_update("read_backs"), 5.0),
