@@ -45,14 +45,14 @@ fn trains_and_evaluates_like_the_cpu(device: &str) {
 fn moves_little_between_host_and_device(desk: &Desk, device: &str) {
     const WORLDS: f64 = 16.0;
     const HALF_BATCHES: f64 = 2.0;
-    let [short, long] = [2.0, 4.0].map(|steps| {
+    let [short, long] = [4.0, 8.0].map(|steps| {
         let batch = format!("--set ppo.epochs=1 --set ppo.minibatches=1 --set rollout.steps={steps}");
         let result =
             desk.json(&format!("bench {TINY} --only ppo {batch} --seconds 0.001 --threads 2 --device {device}"));
         move |name: &str| number(&result["train_traffic"][name]) * steps
     });
-    let per_step = |name| (long(name) - short(name)) / 2.0;
-    let per_update = |name| short(name) - 2.0 * per_step(name);
+    let per_step = |name| (long(name) - short(name)) / 4.0;
+    let per_update = |name| short(name) - 4.0 * per_step(name);
 
     assert_eq!(per_step("read_backs"), HALF_BATCHES);
     // CUDA pads the rows of what is uploaded, and takes a dispatch to close them up.
