@@ -96,9 +96,12 @@ fn train(
         steps => eprintln!("{} has {steps} steps already; raise --steps to go on", out.display()),
     }
 
-    // The first signal lets the rollout finish and saves. A second one does not wait.
-    ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+    // The first signal lets the rollout finish and saves. A later one does not wait, unless it is the same one
+    // again, passed on by a launcher.
+    let mut first_signal = None;
+    ctrlc::set_handler(move || {
+        INTERRUPTED.store(true, Ordering::Relaxed);
+        if first_signal.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
             std::process::exit(INTERRUPTED_EXIT.into());
         }
     })?;
