@@ -3,9 +3,7 @@
 //! In the camera's frame (`x` right, `y` up, `z` ahead) a pixel's ray is `depth × (across, rise, ahead)`.
 //! Headings are axis-aligned, so `rise` and `ahead` depend on the row alone and `across` on the column
 //! alone. A box's three slab tests are therefore done once per row and once per column, and a pixel
-//! only combines them.
-
-use std::ops::Range;
+//! only combines them. Pixels are filled in square blocks, as wide as a vector.
 
 use furnmove_task::Heading;
 use furnmove_task::camera::{EYE_HEIGHT, Frame, PITCH_COS, PITCH_SIN, SIDE};
@@ -17,6 +15,7 @@ use crate::shot::{Brick, FIGURES, Set, Shot, figure_bricks, position};
 const LANES: usize = 8;
 /// A row or column of pixels, padded to whole vectors.
 const PADDED: usize = SIDE.next_multiple_of(LANES);
+const BLOCKS: usize = PADDED / LANES;
 /// A pixel's width, in the units of `across`.
 const PIXEL: f32 = 2.0 / SIDE as f32;
 type Line<T = f32> = [T; PADDED];
@@ -54,8 +53,8 @@ impl Canvas {
         Self {
             rays: Rays { across, rise, ahead, inverse },
             props: figure_bricks(),
-            depths: vec![[FAR; PADDED]; SIDE],
-            paints: vec![[CEILING; PADDED]; SIDE],
+            depths: vec![[FAR; PADDED]; PADDED],
+            paints: vec![[CEILING; PADDED]; PADDED],
         }
     }
 
@@ -70,6 +69,13 @@ fn draw(canvas: &mut Canvas, set: &Set, shot: &Shot, frame: &mut Frame) {
     depths.fill([FAR; PADDED]);
     paints.fill([CEILING; PADDED]);
 
+    let mut rows = Rows {
+        enters: [0.0; PADDED],
+        exits: [0.0; PADDED],
+        paints: [0; PADDED],
+        nears: [0; PADDED],
+        fars: [0; PADDED],
+    };
     let [eye_x, eye_z] = position(shot.eye);
     let figures = shot.figures().into_iter().flatten();
     let props =
@@ -82,7 +88,7 @@ fn draw(canvas: &mut Canvas, set: &Set, shot: &Shot, frame: &mut Frame) {
         // The field of view is 90 degrees, so nothing further to the side than it is deep can be seen.
         let deepest = brick.max[2] * PITCH_COS - brick.min[1] * PITCH_SIN;
         if brick.max[2] > 0.0 && brick.min[0] < deepest && -brick.max[0] < deepest {
-            cast(rays, &brick, depths, paints);
+            cast(rays, &brick, &mut rows, depths, paints);
         }
     }
     shade(rays, depths, paints, frame);
@@ -116,99 +122,130 @@ fn round_to_bits(value: f32) -> u32 {
     (value + 8_388_608.0).to_bits()
 }
 
+type Vector<T = f32> = [T; LANES];
+
+#[inline(always)]
+fn vector<T: Copy>(line: &Line<T>, block: usize) -> Vector<T> {
+    line.as_chunks().0[block]
+}
+
 /// The depths at which each ray enters and leaves the space between two parallel faces.
 #[inline(always)]
-fn slab(inverse: &Line, low: f32, high: f32) -> (Line, Line) {
-    let (mut enter, mut exit) = ([0.0; PADDED], [0.0; PADDED]);
-    for index in 0..PADDED {
-        let (a, b) = (low * inverse[index], high * inverse[index]);
-        (enter[index], exit[index]) = (smaller(a, b), larger(a, b));
+fn slab(inverse: Vector, low: f32, high: f32) -> (Vector, Vector) {
+    let (mut enter, mut exit) = ([0.0; LANES], [0.0; LANES]);
+    for lane in 0..LANES {
+        let (a, b) = (low * inverse[lane], high * inverse[lane]);
+        (enter[lane], exit[lane]) = (smaller(a, b), larger(a, b));
     }
     (enter, exit)
 }
 
+/// For each row, the depths between which its rays are level with a box, and the paint that they find unless they
+/// enter from the side.
+struct Rows {
+    enters: Line,
+    exits: Line,
+    paints: Line<u32>,
+    /// The visible part of those depths, as bits, which are in the same order; or the extremes, if there is none.
+    nears: Line<u32>,
+    fars: Line<u32>,
+}
+
 #[inline(always)]
-fn cast(rays: &Rays, brick: &Brick, depths: &mut [Line], paints: &mut [Line<u32>]) {
-    let (x_enter, x_exit) = slab(&rays.inverse[0], brick.min[0], brick.max[0]);
-    let (y_enter, y_exit) = slab(&rays.inverse[1], brick.min[1], brick.max[1]);
-    let (z_enter, z_exit) = slab(&rays.inverse[2], brick.min[2], brick.max[2]);
-
-    // Per row: the depths between which its rays are level with the box, and the columns that may hit it.
-    let (mut enters, mut exits) = ([0.0; PADDED], [0.0; PADDED]);
-    let (mut lefts, mut rights, mut shown) = ([0; PADDED], [0; PADDED], [0; PADDED]);
-    for row in 0..PADDED {
-        (enters[row], exits[row]) = (larger(y_enter[row], z_enter[row]), smaller(y_exit[row], z_exit[row]));
-        let (near, far) = (1.0 / larger(enters[row], NEAR), 1.0 / larger(exits[row], NEAR));
-        let (left, right) =
-            (smaller(brick.min[0] * near, brick.min[0] * far), larger(brick.max[0] * near, brick.max[0] * far));
-        let column = |across: f32| round_to_bits(smaller(larger((across + 1.0) * (SIDE / 2) as f32, 0.0), SIDE as f32));
-        (lefts[row], rights[row]) = (column(left - PIXEL), column(right));
-        shown[row] = u8::from((larger(enters[row], NEAR) < exits[row]) & (left < 1.0) & (right > -1.0));
+fn cast(rays: &Rays, brick: &Brick, rows: &mut Rows, depths: &mut [Line], paints: &mut [Line<u32>]) {
+    let mut shown = [0_u8; PADDED];
+    for (row, shown) in shown.iter_mut().enumerate() {
+        let [y, z] =
+            [1, 2].map(|axis| (brick.min[axis] * rays.inverse[axis][row], brick.max[axis] * rays.inverse[axis][row]));
+        let (y_enter, z_enter) = (smaller(y.0, y.1), smaller(z.0, z.1));
+        let (enter, exit) = (larger(y_enter, z_enter), smaller(larger(y.0, y.1), larger(z.0, z.1)));
+        (rows.enters[row], rows.exits[row]) = (enter, exit);
+        rows.paints[row] = blend(mask(y_enter > z_enter), brick.paint, brick.paint & !TILED | FRONT_FACE);
+        let is_shown = mask(larger(enter, NEAR) < exit);
+        (rows.nears[row], rows.fars[row]) = (larger(enter, NEAR).to_bits() | !is_shown, exit.to_bits() & is_shown);
+        *shown = is_shown as u8;
     }
-    // Multiplying gathers eight flags into one byte.
-    let gather = |&flags: &[u8; 8]| u128::from(u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56);
-    let mut rows =
-        shown.as_chunks().0.iter().rev().fold(0, |rows, flags| rows << 8 | gather(flags)) & ((1 << SIDE) - 1);
-
-    let [middle_x, middle_z] = [0, 2].map(|axis| (brick.min[axis] + brick.max[axis]) * 0.5);
-    let tile_parity = |offset: f32| round_to_bits(offset.abs() * TILES_PER_METRE) & 1;
-    let (plain_paint, is_tiled) = (brick.paint & !TILED, brick.paint & TILED != 0);
-    while rows != 0 {
-        let row = rows.trailing_zeros() as usize % PADDED;
-        rows &= rows - 1;
-        let is_level = y_enter[row] > z_enter[row];
-        let span = Span {
-            enter: enters[row],
-            exit: exits[row],
-            x_enter: &x_enter,
-            x_exit: &x_exit,
-            vectors: (lefts[row] & 0xff) as usize / LANES..(rights[row] & 0xff) as usize / LANES + 1,
-            side_paint: plain_paint | SIDE_FACE,
+    let mut bands =
+        (0..BLOCKS).fold(0_u32, |bands, band| bands | u32::from(u64::from_le_bytes(vector(&shown, band)) != 0) << band);
+    while bands != 0 {
+        let band = bands.trailing_zeros() as usize;
+        bands &= bands - 1;
+        let (enters, exits) = (vector(&rows.enters, band), vector(&rows.exits, band));
+        // The band's rays meet the box between these depths, which bounds the columns that may show it.
+        let (near, far) = (vector(&rows.nears, band), vector(&rows.fars, band));
+        let [near, far] = [near.into_iter().fold(u32::MAX, u32::min), far.into_iter().fold(0, u32::max)]
+            .map(|bits| 1.0 / f32::from_bits(bits));
+        let left = smaller(brick.min[0] * near, brick.min[0] * far);
+        let right = larger(brick.max[0] * near, brick.max[0] * far);
+        if left >= 1.0 || right <= -1.0 {
+            continue;
+        }
+        let block = |across: f32| {
+            (round_to_bits(smaller(larger((across + 1.0) * (SIDE / 2) as f32, 0.0), SIDE as f32)) & 0xff) as usize
+                / LANES
         };
-        let (depths, paints) = (&mut depths[row], &mut paints[row]);
-        if is_level && is_tiled {
-            // A level face is met at one depth all along the row. On the canvas, TILED marks a dark tile.
-            let row_parity = tile_parity(enters[row] * rays.ahead[row] - middle_z);
-            let mut row_paints = [plain_paint; PADDED];
-            for (paint, across) in row_paints.iter_mut().zip(&rays.across) {
-                *paint |= (tile_parity(enters[row] * across - middle_x) ^ row_parity) * TILED;
+        let (depths, paints) = (&mut depths[band * LANES..][..LANES], &mut paints[band * LANES..][..LANES]);
+        let band = Band {
+            enters,
+            exits,
+            paints: vector(&rows.paints, band),
+            ahead: vector(&rays.ahead, band),
+            zero: std::hint::black_box(0),
+        };
+        for block in block(left - PIXEL)..BLOCKS.min(block(right) + 1) {
+            if brick.paint & TILED == 0 {
+                band.fill::<false>(rays, brick, block, depths, paints);
+            } else {
+                band.fill::<true>(rays, brick, block, depths, paints);
             }
-            span.fill(depths, paints, |vector| row_paints.as_chunks().0[vector]);
-        } else {
-            span.fill(depths, paints, |_| [if is_level { plain_paint } else { plain_paint | FRONT_FACE }; LANES]);
         }
     }
 }
 
-/// The part of one row that may show one box.
-struct Span<'s> {
-    enter: f32,
-    exit: f32,
-    x_enter: &'s Line,
-    x_exit: &'s Line,
-    vectors: Range<usize>,
-    side_paint: u32,
+/// One block's worth of [`Rows`].
+struct Band {
+    enters: Vector,
+    exits: Vector,
+    paints: Vector<u32>,
+    ahead: Vector,
+    /// Hidden from the compiler, which would otherwise choose masked stores. AMD's processors do those slowly.
+    zero: u32,
 }
 
-impl Span<'_> {
-    /// `paint_at` gives a vector's paint where the box is not entered from the side.
+impl Band {
     #[inline(always)]
-    fn fill(self, depths: &mut Line, paints: &mut Line<u32>, paint_at: impl Fn(usize) -> [u32; LANES]) {
-        let load = |line: &Line, vector: usize| line.as_chunks::<LANES>().0[vector];
-        for vector in self.vectors.start..self.vectors.end.min(PADDED / LANES) {
-            let (x_enter, x_exit, own_paint) =
-                (load(self.x_enter, vector), load(self.x_exit, vector), paint_at(vector));
-            let (mut depth, mut paint) = (load(depths, vector), paints.as_chunks::<LANES>().0[vector]);
-            for lane in 0..LANES {
-                let enter = larger(x_enter[lane], self.enter);
-                let limit = smaller(smaller(x_exit[lane], self.exit), depth[lane] * COVER_MARGIN);
-                let hit = mask(enter < limit) & mask(enter > NEAR);
-                let face = blend(mask(x_enter[lane] > self.enter), self.side_paint, own_paint[lane]);
-                depth[lane] = f32::from_bits(blend(hit, enter.to_bits(), depth[lane].to_bits()));
-                paint[lane] = blend(hit, face, paint[lane]);
+    fn fill<const IS_TILED: bool>(
+        &self,
+        rays: &Rays,
+        brick: &Brick,
+        block: usize,
+        depths: &mut [Line],
+        paints: &mut [Line<u32>],
+    ) {
+        let (x_enter, x_exit) = slab(vector(&rays.inverse[0], block), brick.min[0], brick.max[0]);
+        let [middle_x, middle_z] = [0, 2].map(|axis| (brick.min[axis] + brick.max[axis]) * 0.5);
+        let tile_parity = |offset: f32| round_to_bits(offset.abs() * TILES_PER_METRE) & 1;
+        let (across, side_paint) = (vector(&rays.across, block), brick.paint & !TILED | SIDE_FACE);
+        for row in 0..LANES {
+            let (row_enter, row_exit, mut own_paint) = (self.enters[row], self.exits[row], [self.paints[row]; LANES]);
+            if IS_TILED {
+                // A level face is met at one depth all along the row. On the canvas, TILED marks a dark tile.
+                let row_parity = tile_parity(row_enter * self.ahead[row] - middle_z);
+                for lane in 0..LANES {
+                    own_paint[lane] &=
+                        !TILED | ((tile_parity(row_enter * across[lane] - middle_x) ^ row_parity) * TILED);
+                }
             }
-            // Left to itself the compiler makes this a masked store, which AMD's processors do slowly.
-            (depths.as_chunks_mut().0[vector], paints.as_chunks_mut().0[vector]) = std::hint::black_box((depth, paint));
+            let (mut depth, mut paint) = (vector(&depths[row], block), vector(&paints[row], block));
+            for lane in 0..LANES {
+                let enter = larger(x_enter[lane], row_enter);
+                let limit = smaller(smaller(x_exit[lane], row_exit), depth[lane] * COVER_MARGIN);
+                let hit = mask(enter < limit) & mask(enter > NEAR);
+                let face = blend(mask(x_enter[lane] > row_enter), side_paint, own_paint[lane]);
+                depth[lane] = f32::from_bits(blend(hit, enter.to_bits(), depth[lane].to_bits()) | self.zero);
+                paint[lane] = blend(hit, face, paint[lane]) | self.zero;
+            }
+            (depths[row].as_chunks_mut().0[block], paints[row].as_chunks_mut().0[block]) = (depth, paint);
         }
     }
 }
