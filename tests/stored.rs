@@ -26,6 +26,30 @@ fn a_version_1_run_resumes() {
     assert!(desk.text("fixtures/run-v1/metrics.jsonl").strip_prefix(&log).is_some_and(|added| !added.is_empty()));
 }
 
+#[test]
+fn a_version_1_checkpoint_of_the_papers_network_still_computes_the_same() {
+    let result = Desk::new()
+        .json("eval --checkpoint fixtures/paper-v1.safetensors --scenes fixtures/scene-v1.json --episodes 1");
+    for (key, expected) in [("invalid_prob_mass", 0.77867), ("tvd", 0.01836)] {
+        assert!((number(&result[key]) - expected).abs() < 1e-4, "{key}: {}", result[key]);
+    }
+}
+
+/// The run is of FurnLift, with a central head.
+#[test]
+fn version_1_episodes_are_taken_up() {
+    let desk = Desk::new();
+    desk.copy(&desk.path("fixtures/episodes-v1"), "anew");
+    std::fs::remove_file(desk.path("anew/episodes-23.state")).unwrap();
+    let [taken_up, anew] = ["fixtures/episodes-v1", "anew"].map(|run| {
+        let result = desk
+            .json(&format!("train --config {run}/config.toml --scenes fixtures/scene-v1.json --steps 24 --out {run}"));
+        assert_eq!(result["resumed_from"], 23);
+        crate::training::weights(&desk, run)
+    });
+    assert!(taken_up != anew);
+}
+
 /// The figures of checkpoints/README.md. Other processors round differently, which changes single episodes.
 #[test]
 fn the_shipped_checkpoints_score_as_their_cards_say() {

@@ -17,8 +17,6 @@ use crate::entry::coordination_of;
 use crate::planner::Planner;
 use crate::variant::ensure_standard;
 
-static SHIPPED: &[u8] = include_bytes!("../../../checkpoints/vision-sync.safetensors");
-
 pub struct CpuStudio {
     arenas: Vec<Arena>,
 }
@@ -42,7 +40,9 @@ fn enter(player: &Player, set: &EpisodeSet) -> Result<(Box<dyn Contestant>, Coor
         anyhow::Ok((contestant, coordination_of(&checkpoint)?, name))
     };
     Ok(match player {
-        Player::Shipped => network(Checkpoint::from_bytes(SHIPPED)?, "vision-sync (shipped)".to_owned())?,
+        Player::Shipped => {
+            network(Checkpoint::load(Path::new("builtin:vision-sync"))?, "vision-sync (shipped)".to_owned())?
+        }
         Player::Checkpoint(path) => {
             let ending: std::path::PathBuf = path.iter().skip(path.iter().count().saturating_sub(2)).collect();
             network(Checkpoint::load(path)?, ending.display().to_string()).in_file(path)?

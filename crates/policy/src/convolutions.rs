@@ -96,35 +96,42 @@ impl Block {
         ((side + 2 * self.padding - self.kernel) / self.stride + 1) / self.pool()
     }
 
-    /// `[agents, side × side, channels]` to the same for the next layer.
+    /// `[agents, side × side, channels]` to the same for the next layer. It works on whole rows of matrices, which
+    /// burn copies many times faster than parts of a stack.
     fn apply<B: Product>(self, layer: &Linear<B>, cells: Tensor<B, 3>, side: usize) -> Tensor<B, 3> {
         let ([agents, count, inputs], device) = (cells.dims(), cells.device());
-        let (outputs, members) = (self.side_after(side).pow(2), self.pool().pow(2));
-        let padded = Tensor::cat(vec![cells, Tensor::zeros([agents, 1, inputs], &device)], 1);
-        let windows = padded.select(1, Tensor::from_data(self.windows(side, count).as_slice(), &device));
-        let sums = layer.apply(windows.reshape([agents * members * outputs, self.kernel.pow(2) * inputs]));
-        let sums = sums.reshape([agents, members * outputs, self.channels]);
-        let member = |index: usize| sums.clone().narrow(1, index * outputs, outputs);
-        (1..members).fold(relu(member(0)), |most, index| relu(member(index) - most.clone()) + most)
+        let (outputs, outside) = (self.side_after(side).pow(2), (agents * count) as i32);
+        let padded = Tensor::cat(vec![cells.reshape([agents * count, inputs]), Tensor::zeros([1, inputs], &device)], 0);
+        let convolve = |member: [usize; 2]| {
+            let (cells, mut rows) = (self.windows(side, member), Vec::new());
+            for first in (0..outside).step_by(count) {
+                rows.extend(cells.iter().map(|cell| cell.map_or(outside, |cell| first + cell)));
+            }
+            let windows = padded.clone().select(0, Tensor::from_data(rows.as_slice(), &device));
+            layer.apply_relu(windows.reshape([agents * outputs, self.kernel.pow(2) * inputs]))
+        };
+        let others = square(self.pool()).skip(1).map(convolve);
+        let most = others.fold(convolve([0, 0]), |most, other| relu(other - most.clone()) + most);
+        most.reshape([agents, outputs, self.channels])
     }
 
-    /// The cells under every window, with `outside` for the padding. The members of a pool lie a whole output apart.
-    fn windows(self, side: usize, outside: usize) -> Vec<i32> {
-        let square = |side: usize| (0..side * side).map(move |index| [index / side, index % side]);
-        let mut cells = Vec::new();
-        for member in square(self.pool()) {
-            for output in square(self.side_after(side)) {
-                cells.extend(square(self.kernel).map(|tap| {
-                    let [row, col] = [0, 1].map(|axis| {
-                        ((output[axis] * self.pool() + member[axis]) * self.stride + tap[axis])
-                            .wrapping_sub(self.padding)
-                    });
-                    (if row < side && col < side { row * side + col } else { outside }) as i32
-                }));
-            }
+    /// For one member of every pool, the cells under its window. `None` is padding.
+    fn windows(self, side: usize, member: [usize; 2]) -> Vec<Option<i32>> {
+        let (taps, mut cells): (Vec<_>, _) = (square(self.kernel).collect(), Vec::new());
+        for output in square(self.side_after(side)) {
+            let corner = [0, 1].map(|axis| (output[axis] * self.pool() + member[axis]) * self.stride);
+            cells.extend(taps.iter().map(|tap| {
+                let [row, col] = [0, 1].map(|axis| (corner[axis] + tap[axis]).wrapping_sub(self.padding));
+                (row < side && col < side).then(|| (row * side + col) as i32)
+            }));
         }
         cells
     }
+}
+
+/// Every row and column, row by row.
+fn square(side: usize) -> impl Iterator<Item = [usize; 2]> {
+    (0..side * side).map(move |index| [index / side, index % side])
 }
 
 #[cfg(test)]
