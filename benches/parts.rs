@@ -67,7 +67,12 @@ fn teacher(criterion: &mut Criterion) {
 fn renderer(criterion: &mut Criterion) {
     let arenas = arenas();
     let camera = Camera::new(arenas.iter().map(|arena| &arena.scene));
-    let mut shots = starts(&arenas).into_iter().flat_map(|(index, start)| shots(index, &start)).cycle();
+    let mut shots = starts(&arenas)
+        .into_iter()
+        .flat_map(|(index, start)| shots(index, &start))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .cycle();
     criterion.bench_function("render/frame", |bencher| bencher.iter(|| shots.next().map(|shot| camera.frame(&shot))));
 }
 

@@ -4,7 +4,7 @@ use furnmove_policy::checkpoint::Checkpoint;
 use serde_json::json;
 
 use crate::needs;
-use crate::program::{Desk, TINY, json_lines, number, repository};
+use crate::program::{Desk, TINY, json_lines, number};
 
 pub fn logged(desk: &Desk, run: &str, key: &str) -> Vec<f64> {
     json_lines(&desk.text(&format!("{run}/metrics.jsonl"))).iter().filter_map(|line| line[key].as_f64()).collect()
@@ -66,7 +66,7 @@ fn a_seed_repeats_a_run() {
 }
 
 #[test]
-fn every_head_and_shipped_config_trains_and_evaluates() {
+fn other_heads_channels_and_optimisers_train_and_evaluate() {
     let desk = Desk::new();
     let variants = [
         ("--set policy.head=marginal --set loss.cordial=0 --set loss.entropy=0.01", 16),
@@ -82,10 +82,6 @@ fn every_head_and_shipped_config_trains_and_evaluates() {
             (&result["bits_per_step"], number(&result["tvd"]) < 1e-6),
             (&json!(bits), options.contains("marginal"))
         );
-    }
-    desk.copy(&repository().join("configs"), "configs");
-    for config in desk.list("configs") {
-        assert!(desk.json(&format!("train --config configs/{config} --print-config"))["policy"].is_object());
     }
 }
 

@@ -68,7 +68,7 @@ fn what_earlier_releases_stored_opens() {
     let desk = Desk::new();
     let served = Served::new(&desk, "fixtures --scenes fixtures/scene-v1.json");
     let folder = served.call("catalogue", json!({}))["folder"].take();
-    assert_eq!((&folder["runs"], &folder["evaluations"]), (&json!(["run-v1"]), &json!(["result-v1"])));
+    assert_eq!((&folder["runs"], &folder["evaluations"]), (&json!(["episodes-v1", "run-v1"]), &json!(["result-v1"])));
     assert!(!actions(&served.call("evaluated", json!({"path": "result-v1", "episode": 0}))).is_empty());
     assert!(!actions(&served.call("replay", json!({"path": "v1.replay.json"}))).is_empty());
     let first = served.call("curves", json!({"path": "run-v1"}));
