@@ -51,6 +51,16 @@ pub(crate) struct Rollout<'a, P: Platform> {
     recorded: Option<Pass<Tracked<P>>>,
 }
 
+/// A loss that is ready for its backward pass, and its terms for the log.
+pub(crate) struct Objective<P: Platform> {
+    model: Model<Tracked<P>>,
+    total: Tensor<Tracked<P>, 1>,
+    names: Vec<&'static str>,
+    means: Tensor<P::Backend, 1>,
+    /// Of the minibatch's worlds.
+    share: f64,
+}
+
 struct Pass<B: Backend> {
     model: Model<B>,
     output: Deliberation<B>,
@@ -163,19 +173,19 @@ impl<'a, P: Platform> Shard<'a, P> {
         estimates
     }
 
-    /// This shard's part of the minibatch's gradient, if it has one.
-    pub fn gradient(
+    /// This shard's part of the minibatch's loss, if it has one.
+    pub fn objective(
         &mut self,
         round: &Round<'_, 'a, P>,
         model: &Model<P::Backend>,
         rollout: &mut Rollout<'a, P>,
         minibatch: Minibatch,
-    ) -> Result<Option<Gradient<P::Backend>>> {
+    ) -> Option<Objective<P>> {
         self.watch.restart();
         let (first, count) = (self.numbers.start, self.numbers.len());
         let worlds: Vec<_> = (0..count).filter(|world| minibatch.holds(first + world)).collect();
         if worlds.is_empty() {
-            return Ok(None);
+            return None;
         }
         let rows: Vec<_> = (0..round.config.rollout.steps)
             .flat_map(|step| worlds.iter().map(move |world| (step * count + world) as i32))
@@ -198,12 +208,19 @@ impl<'a, P: Platform> Shard<'a, P> {
         let means = Tensor::cat(terms.iter().map(|term| term.mean.clone().inner()).collect(), 0);
         let names: Vec<_> = terms.iter().map(|term| term.name).collect();
         let total = Tensor::cat(terms.into_iter().map(|term| term.mean * (term.weight * share)).collect(), 0).sum();
+        self.watch.lap(Work::Learn);
+        Some(Objective { model, total, names, means, share })
+    }
+
+    pub fn gradient(&mut self, objective: Objective<P>) -> Result<Gradient<P::Backend>> {
+        let Objective { model, total, names, means, share } = objective;
+        self.watch.restart();
         let gradient = model.gradient(total);
         for (name, mean) in names.into_iter().zip(to_host(means)?) {
             self.stats.add_many(name.into(), f64::from(mean) * share, share);
         }
         self.watch.lap(Work::Learn);
-        Ok(Some(gradient))
+        Ok(gradient)
     }
 
     /// Renders the moments again, and passes them through the current weights.

@@ -152,13 +152,21 @@ impl<P: Platform> Learner for Trainer<'_, P> {
         }
 
         for minibatch in Minibatch::all(&plan, config.rollout.worlds, learning.counters.updates) {
-            let work = lanes.par_iter_mut().zip(&mut rollouts).zip(learning.copies(lane_count));
-            let gradients = work.map(|((lane, rollouts), model)| {
-                lane.iter_mut().zip(rollouts).try_fold(None, |sum, (shard, rollout)| {
-                    Ok(add_gradients(sum, shard.gradient(&round, &model, rollout, minibatch)?))
-                })
-            });
-            let gradient = gradients.collect::<Result<Vec<_>>>()?.into_iter().fold(None, add_gradients);
+            let mut gradient = None;
+            for turn in 0..lanes.iter().map(Vec::len).max().unwrap_or(0) {
+                // A backward pass tidies every thread's graph, which can disturb one that is being built.
+                // So all forward passes end before any backward pass begins.
+                let work = lanes.par_iter_mut().zip(&mut rollouts).zip(learning.copies(lane_count));
+                let objectives = work.map(|((lane, rollouts), model)| {
+                    lane.get_mut(turn)?.objective(&round, &model, &mut rollouts[turn], minibatch)
+                });
+                let objectives: Vec<_> = objectives.collect();
+                let parts = lanes
+                    .par_iter_mut()
+                    .zip(objectives)
+                    .map(|(lane, objective)| objective.map(|objective| lane[turn].gradient(objective)).transpose());
+                gradient = parts.collect::<Result<Vec<_>>>()?.into_iter().fold(gradient, add_gradients);
+            }
             updating.restart();
             stats.add("optimizer/gradient_norm", learning.update(config, &plan, gradient, *ranks)?);
             updating.lap(Work::Learn);
