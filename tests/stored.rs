@@ -5,14 +5,17 @@ use furnmove_policy::checkpoint::Checkpoint;
 
 use crate::program::{Desk, number, repository};
 
+fn assert_computes(options: &str, invalid_mass: f64, tvd: f64) {
+    let result = Desk::new().json(&format!("eval --scenes fixtures/scene-v1.json {options}"));
+    for (key, expected) in [("invalid_prob_mass", invalid_mass), ("tvd", tvd)] {
+        assert!((number(&result[key]) - expected).abs() < 1e-4, "{key}: {}", result[key]);
+    }
+}
+
 #[test]
 fn a_version_1_checkpoint_still_computes_the_same() {
     // Given starts, so that the figures depend on the network, the camera and the dice alone.
-    let result = Desk::new()
-        .json("eval --checkpoint fixtures/run-v1 --scenes fixtures/scene-v1.json --starts fixtures/starts.json");
-    for (key, expected) in [("invalid_prob_mass", 0.44350), ("tvd", 0.50015)] {
-        assert!((number(&result[key]) - expected).abs() < 1e-4, "{key}: {}", result[key]);
-    }
+    assert_computes("--checkpoint fixtures/run-v1 --starts fixtures/starts.json", 0.44350, 0.50015);
 }
 
 #[test]
@@ -28,11 +31,7 @@ fn a_version_1_run_resumes() {
 
 #[test]
 fn a_version_1_checkpoint_of_the_papers_network_still_computes_the_same() {
-    let result = Desk::new()
-        .json("eval --checkpoint fixtures/paper-v1.safetensors --scenes fixtures/scene-v1.json --episodes 1");
-    for (key, expected) in [("invalid_prob_mass", 0.77867), ("tvd", 0.01836)] {
-        assert!((number(&result[key]) - expected).abs() < 1e-4, "{key}: {}", result[key]);
-    }
+    assert_computes("--checkpoint fixtures/paper-v1.safetensors --episodes 1", 0.77867, 0.01836);
 }
 
 /// The run is of FurnLift, with a central head.

@@ -13,6 +13,9 @@ use serde_json::Value;
 
 pub use crate::completions::Completions;
 
+/// As shells report Ctrl-C.
+pub const INTERRUPTED_EXIT: u8 = 130;
+
 pub struct Answer {
     pub text: String,
     /// `None` if the text is machine-readable already.

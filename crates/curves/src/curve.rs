@@ -59,9 +59,14 @@ impl Band {
 /// In order, and with neighbours averaged if there are many.
 fn thinned(mut curve: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
     curve.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    averaged(&curve, MAX_POINTS)
+}
+
+/// Neighbours averaged, so that at most `limit` points remain.
+pub fn averaged(points: &[[f64; 2]], limit: usize) -> Vec<[f64; 2]> {
     let mean =
         |group: &[[f64; 2]]| [0, 1].map(|axis| group.iter().map(|it| it[axis]).sum::<f64>() / group.len() as f64);
-    curve.chunks(curve.len().div_ceil(MAX_POINTS)).map(mean).collect()
+    points.chunks(points.len().div_ceil(limit).max(1)).map(mean).collect()
 }
 
 fn value_at(curve: &[[f64; 2]], x: f64) -> f64 {

@@ -4,6 +4,6 @@ mod curve;
 mod interval;
 mod plot;
 
-pub use curve::{Band, Log, Point};
+pub use curve::{Band, Log, Point, averaged};
 pub use interval::Estimate;
 pub use plot::{Labels, plot};

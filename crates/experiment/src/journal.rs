@@ -1,13 +1,13 @@
 //! A run's folder: trials.jsonl, which only grows, and run.json, which says what its trials have in common.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use furnmove_console::Failure;
-use furnmove_files::{InFile, create_folder, read_json, write_atomic};
+use furnmove_files::{InFile, claim, create_folder, read_json, write_atomic};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -115,8 +115,7 @@ impl Journal {
         create_folder(folder)?;
         let path = folder.join(TRIALS);
         let mut file = File::options().create(true).append(true).read(true).open(&path).in_file(&path)?;
-        // Some cluster file systems have no locks, and work all the same.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        if !claim(&file) {
             bail!("{}: another run is writing to it; give each shard a folder of its own", path.display());
         }
         let mut last = [b'\n'];

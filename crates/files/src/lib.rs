@@ -2,6 +2,8 @@
 
 mod builtin;
 mod json;
+mod lock;
+mod tables;
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -11,6 +13,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use crate::builtin::{Builtin, Shelf, beside};
 pub use crate::json::{count_json_values, parse_json, read_json};
+pub use crate::lock::{claim, lock_folder};
+pub use crate::tables::leaves;
 
 /// The largest file that is read whole.
 pub const MAX_FILE_BYTES: u64 = 512 << 20;

@@ -5,13 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use furnmove_curves::Log;
 use furnmove_eval::Summary;
-use furnmove_files::{InFile, read_text};
+use furnmove_files::{InFile, leaves, read_text};
 use furnmove_policy::checkpoint::{Checkpoint, Counters};
-use furnmove_sweep::leaves;
-use furnmove_train::{Config, checkpoint_file};
+use furnmove_train::{Config, METRICS_FILE, checkpoint_file};
 use toml::Table;
-
-const METRICS_FILE: &str = "metrics.jsonl";
 
 pub struct StoredRun {
     pub folder: PathBuf,

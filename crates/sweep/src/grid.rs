@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use furnmove_files::leaves;
 use indexmap::IndexMap;
 use toml::{Table, Value};
 
@@ -43,20 +44,6 @@ impl Arm {
             settings: [self.settings.as_slice(), &level.settings].concat(),
         }
     }
-}
-
-/// Every value under its dotted key.
-pub fn leaves(table: &Table) -> Vec<(String, &Value)> {
-    let mut found = Vec::new();
-    for (key, value) in table {
-        match value {
-            Value::Table(section) => {
-                found.extend(leaves(section).into_iter().map(|(name, value)| (format!("{key}.{name}"), value)));
-            }
-            _ => found.push((key.clone(), value)),
-        }
-    }
-    found
 }
 
 /// The levels of each axis. The named arms are the first.

@@ -5,5 +5,5 @@ mod grid;
 mod record;
 
 pub use file::{Evaluation, Sweep};
-pub use grid::{Arm, leaves};
+pub use grid::Arm;
 pub use record::{BASELINES_FOLDER, Record, run_folder};

@@ -1,11 +1,11 @@
 //! A run's folder: claiming it, finding what to resume from, and saving into it.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use furnmove_files::{InFile, create_folder, write_atomic};
+use furnmove_files::{InFile, create_folder, lock_folder, write_atomic};
 use furnmove_policy::checkpoint::{Checkpoint, Counters, Training};
 use furnmove_policy::weights::Weights;
 
@@ -17,7 +17,6 @@ const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
 /// Writing this commits a save: the episodes come before it, and the other files follow from it.
 pub(crate) const STATE_FILE: &str = "state.safetensors";
 const CONFIG_FILE: &str = "config.toml";
-const LOCK_FILE: &str = ".lock";
 /// Around the step count, so that a save that is cut short leaves the last state its own episodes.
 const EPISODES_NAME: [&str; 2] = ["episodes-", ".state"];
 
@@ -29,7 +28,6 @@ pub(crate) struct Folder<'a> {
     saved_state: Option<Checkpoint>,
     saved_episodes: Option<Episodes>,
     first_weights: Option<Checkpoint>,
-    /// Released when the process ends, however it ends.
     _lock: Option<File>,
 }
 
@@ -39,7 +37,8 @@ impl<'a> Folder<'a> {
         let state_path = path.join(STATE_FILE);
         let first_weights =
             (!config.init.is_empty() && !state_path.exists()).then(|| load_first_weights(config)).transpose()?;
-        let lock = will_write.then(|| create_folder(path).and_then(|()| lock(path).in_file(path))).transpose()?;
+        let claim = |()| lock_folder(path, "another process is training into this folder").in_file(path);
+        let lock = will_write.then(|| create_folder(path).and_then(claim)).transpose()?;
 
         let given_scenes = if rooms.are_given { rooms.fingerprints.clone() } else { Vec::new() };
         let saved_state = state_path.exists().then(|| Checkpoint::load(&state_path)).transpose()?;
@@ -130,15 +129,6 @@ fn load_first_weights(config: &Config) -> Result<Checkpoint> {
     let differences = config.differences(&config.with_policy(checkpoint.policy.clone()))?;
     ensure!(differences.is_empty(), "init: {} holds another network ({})", config.init, differences.join("; "));
     Ok(checkpoint)
-}
-
-fn lock(folder: &Path) -> Result<File> {
-    let file = File::create(folder.join(LOCK_FILE)).context("cannot write there")?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => bail!("another process is training into this folder"),
-        // Some cluster file systems have no locks, and training must still work there.
-        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
-    }
 }
 
 fn check_same_run(stored: &Training, config: &Config, given_scenes: &[String]) -> Result<()> {

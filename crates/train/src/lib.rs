@@ -26,6 +26,7 @@ mod worlds;
 pub use config::Config;
 pub use episodes::Episodes;
 pub use folder::checkpoint_file;
+pub use log::METRICS_FILE;
 pub use loss::{cordial_loss, joint_probabilities};
 pub use plan::cordial_weight;
 pub use ranks::{Alone, Ranks};

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Report, tensorboard};
 
-pub(crate) const METRICS_FILE: &str = "metrics.jsonl";
+pub const METRICS_FILE: &str = "metrics.jsonl";
 
 #[derive(Serialize)]
 struct Line<'r> {

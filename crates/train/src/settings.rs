@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use furnmove_files::{closest, read_settings};
+use furnmove_files::{closest, leaves, read_settings};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -50,7 +50,8 @@ impl Config {
 
     /// The settings that make `self` another run than `stored`, each as `key: stored -> new`.
     pub(crate) fn differences(&self, stored: &Self) -> Result<Vec<String>> {
-        let (old, new) = (leaves(&Table::try_from(stored)?), leaves(&Table::try_from(self.comparable_with(stored))?));
+        let (old, new) = (Table::try_from(stored)?, Table::try_from(self.comparable_with(stored))?);
+        let (old, new) = (leaves(&old), leaves(&new));
         Ok(old
             .iter()
             .zip(&new)
@@ -85,7 +86,7 @@ impl Settings {
             );
         }
         for (key, value) in leaves(&table) {
-            self.set(&key, value, format!("{source}: line {}", line_of(text, &key).unwrap_or(1)))?;
+            self.set(&key, value.clone(), format!("{source}: line {}", line_of(text, &key).unwrap_or(1)))?;
         }
         Ok(())
     }
@@ -135,17 +136,6 @@ impl Settings {
             None => "`furnmove train --print-config` lists the keys".to_owned(),
         }
     }
-}
-
-/// Every value under its dotted key.
-fn leaves(table: &Table) -> Vec<(String, Value)> {
-    let below = |(key, value): (&String, &Value)| match value {
-        Value::Table(section) => {
-            leaves(section).into_iter().map(|(name, value)| (format!("{key}.{name}"), value)).collect()
-        }
-        _ => vec![(key.clone(), value.clone())],
-    };
-    table.iter().flat_map(below).collect()
 }
 
 fn line_of(text: &str, key: &str) -> Option<usize> {

@@ -10,6 +10,7 @@ use furnmove_policy::{Channel, Choice, Deliberation, Drawn, Memory, Policy, Reca
 use furnmove_product::{Dense, Product};
 use furnmove_senses::{Platform, Senses, Sight};
 use furnmove_teacher::StagePool;
+use furnmove_teacher::targets::critic_fact_count;
 
 use crate::advantage::{Estimates, Spread};
 use crate::episodes::SavedWorld;
@@ -163,8 +164,7 @@ impl<'a, P: Platform> Shard<'a, P> {
         let channel = Channel::of(&round.config.policy);
         let (last, _) = model.policy.deliberate(observations, &recalls, self.memory.clone(), channel);
         let facts = facts_of(moments.iter().map(|moment| &moment.situation).chain(self.worlds.situations()));
-        let columns = facts.len() / (moments.len() + self.numbers.len());
-        let facts = matrix(facts, columns, &beliefs.device());
+        let facts = matrix(facts, critic_fact_count(round.config.policy.variant), &beliefs.device());
         let values = model.coach.value(Tensor::cat(vec![beliefs, last.belief], 0), facts);
 
         let feedback: Vec<_> = moments.iter().map(|moment| moment.feedback).collect();

@@ -1,5 +1,6 @@
 //! A run's `metrics.jsonl` as curves.
 
+use furnmove_curves::averaged;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -39,9 +40,8 @@ impl Curves {
 /// Neighbours are averaged, and the latest point stays as it is.
 fn thin(points: &mut Vec<[f64; 2]>) {
     let Some(latest) = points.pop() else { return };
-    let mean =
-        |group: &[[f64; 2]]| [0, 1].map(|axis| group.iter().map(|it| it[axis]).sum::<f64>() / group.len() as f64);
-    *points = points.chunks(points.len().div_ceil(MAX_POINTS - 1).max(1)).map(mean).chain([latest]).collect();
+    *points = averaged(points, MAX_POINTS - 1);
+    points.push(latest);
 }
 
 #[cfg(test)]

@@ -1,11 +1,10 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use furnmove_console::{Answer, Failure, parse_duration};
+use furnmove_console::{Answer, Failure, INTERRUPTED_EXIT, parse_duration};
 use furnmove_eval::{EpisodeSet, Scores, play};
 use furnmove_files::InFile;
 use furnmove_policy::Channel;
@@ -18,7 +17,6 @@ use crate::ranks::with_ranks;
 use crate::rooms::SCENES_HELP;
 use crate::{Common, rooms};
 
-const INTERRUPTED_EXIT: u8 = 130;
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Train two agents; the same command again resumes
@@ -142,5 +140,5 @@ fn train(
         "ranks": ranks.count(),
         "interrupted": interrupted,
     });
-    Ok(Answer { exit_code: ExitCode::from(if interrupted { INTERRUPTED_EXIT } else { 0 }), ..Answer::new(text, json) })
+    Ok(Answer::new(text, json).with_exit_code(if interrupted { INTERRUPTED_EXIT } else { 0 }))
 }

@@ -2,13 +2,12 @@ mod children;
 mod jobs;
 mod work;
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use anyhow::{Context, Result, bail, ensure};
-use furnmove_console::{Answer, Failure, aligned_table, plain};
-use furnmove_files::{InFile, create_folder, write_atomic};
+use anyhow::{Context, Result, ensure};
+use furnmove_console::{Answer, Failure, INTERRUPTED_EXIT, aligned_table, plain};
+use furnmove_files::{InFile, create_folder, lock_folder, write_atomic};
 use furnmove_sweep::{Record, Sweep};
 use serde_json::{Value, json};
 
@@ -66,7 +65,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     common.device.pass_over("every run of the sweep uses it")?;
 
     create_folder(&args.out)?;
-    let _lock = lock(&args.out).in_file(&args.out)?;
+    let _lock = lock_folder(&args.out, "another sweep is running in this folder").in_file(&args.out)?;
     Record::of(&sweep).save(&args.out)?;
     plan.save_configs()?;
     let pending: Vec<_> = jobs.iter().zip(&left).filter(|(_, left)| left.is_some()).map(|(job, _)| job).collect();
@@ -87,7 +86,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
         eprintln!("stopped; the same command goes on from here");
     }
     Ok(Answer::new(text, json).with_exit_code(if children.are_stopping() {
-        130
+        INTERRUPTED_EXIT
     } else {
         (!failures.is_empty()).into()
     }))
@@ -100,15 +99,6 @@ fn check_folder(out: &Path) -> Result<()> {
         ensure!(is_empty, "{}: the folder is neither empty nor a sweep's; choose another --out", out.display());
     }
     Ok(())
-}
-
-fn lock(folder: &Path) -> Result<File> {
-    let file = File::create(folder.join(".lock")).context("cannot write there")?;
-    // Some cluster file systems have no locks, which is another error.
-    if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-        bail!("another sweep is running in this folder");
-    }
-    Ok(file)
 }
 
 fn listing(jobs: &[Job], left: &[Option<String>]) -> Answer {
