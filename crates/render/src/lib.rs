@@ -1,8 +1,10 @@
 //! The agents' camera: poses in, pixels out. This CPU implementation is the reference for the GPU's.
 
 mod input;
+mod lanes;
 pub mod packed;
 mod raster;
+mod rays;
 pub mod shading;
 mod shot;
 mod top;
@@ -14,7 +16,7 @@ pub use shot::Shot;
 use shot::{Brick, Set, figure_bricks};
 pub use top::top_view;
 
-use crate::input::Packer;
+use crate::input::pack;
 use crate::raster::Canvas;
 
 /// Frames that one thread draws in a row; fewer would not pay for handing them over.
@@ -45,10 +47,10 @@ impl Camera {
     /// Draws the shots as a network reads them, on this thread: callers split their worlds over threads already.
     pub fn render_for_network(&self, shots: &[Shot], layout: FrameLayout) -> Vec<f32> {
         let mut values = vec![0.0; shots.len() * layout.values_per_frame()];
-        let (mut canvas, mut packer, mut frame) = (Canvas::new(), Packer::new(layout), BLANK_FRAME);
+        let (mut canvas, mut frame) = (Canvas::new(), BLANK_FRAME);
         for (values, shot) in values.chunks_exact_mut(layout.values_per_frame()).zip(shots) {
             canvas.draw(&self.sets[shot.scene], shot, &mut frame);
-            packer.pack(&frame, values);
+            pack(&frame, layout, values);
         }
         values
     }
@@ -62,9 +64,9 @@ impl Camera {
 
 /// Frames that were drawn earlier, exactly as [`Camera::render_for_network`] would have given them.
 pub fn pack_for_network(frames: &[Frame], layout: FrameLayout) -> Vec<f32> {
-    let (mut values, mut packer) = (vec![0.0; frames.len() * layout.values_per_frame()], Packer::new(layout));
+    let mut values = vec![0.0; frames.len() * layout.values_per_frame()];
     for (values, frame) in values.chunks_exact_mut(layout.values_per_frame()).zip(frames) {
-        packer.pack(frame, values);
+        pack(frame, layout, values);
     }
     values
 }
