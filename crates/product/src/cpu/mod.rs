@@ -6,6 +6,8 @@ mod multiply;
 mod rows;
 mod tile;
 mod weights;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::slice::ChunksExact;
 

@@ -1,11 +1,16 @@
 //! The CPU's matrix product. Each value is one running sum over the depth, in order, so a row's result
 //! does not depend on the other rows.
 
-use super::tile::{LANES, TILE_COLS, TILE_ROWS, Tile};
+use std::borrow::Cow;
+
+use super::tile::{Kernel, LANES, MOST_COLS, MOST_ROWS, Tile};
 
 /// About as many values as the first-level cache holds.
 const CACHED_VALUES: usize = 8192;
 const LONGEST_RUN: usize = 256;
+const BAND_ROWS: usize = 64;
+/// The values in a line of the cache.
+const CACHE_LINE: usize = 16;
 
 /// A dense matrix, or the transpose of one.
 #[derive(Clone, Copy)]
@@ -26,31 +31,50 @@ impl<'a> Factor<'a> {
     }
 }
 
-/// A right-hand factor, cut into strips as wide as a tile. The last is padded to whole registers.
-pub struct Strips {
-    values: Vec<f32>,
+/// A right-hand factor, cut into strips as wide as a kernel's tile. The last is padded to whole registers.
+pub struct Strips<'a> {
+    kernel: Kernel,
+    values: Cow<'a, [f32]>,
+    /// Where the strips begin among the values: at a line of the cache.
+    offset: usize,
     depth: usize,
     cols: usize,
 }
 
-impl Strips {
-    pub fn new(factor: Factor) -> Self {
-        let (depth, cols) = (factor.rows, factor.cols);
-        let mut values = vec![0.0; depth * cols.next_multiple_of(LANES)];
-        for (first, strip) in (0..cols).step_by(TILE_COLS).zip(values.chunks_mut(depth * TILE_COLS)) {
-            let used = TILE_COLS.min(cols - first);
+impl<'a> Strips<'a> {
+    pub fn new(factor: Factor<'a>) -> Self {
+        Self::for_kernel(factor, Kernel::fastest())
+    }
+
+    fn for_kernel(factor: Factor<'a>, kernel: Kernel) -> Self {
+        let (depth, cols, [_, tile_cols]) = (factor.rows, factor.cols, kernel.shape());
+        if !factor.is_transposed && cols <= tile_cols && cols.is_multiple_of(LANES) {
+            return Self { kernel, values: factor.values.into(), offset: 0, depth, cols };
+        }
+        let mut values = vec![0.0; depth * cols.next_multiple_of(LANES) + CACHE_LINE];
+        let offset = values.as_ptr().align_offset(CACHE_LINE * size_of::<f32>()).min(CACHE_LINE);
+        let strips = values[offset..][..depth * cols.next_multiple_of(LANES)].chunks_mut(depth * tile_cols);
+        for (first, strip) in (0..cols).step_by(tile_cols).zip(strips) {
+            let used = tile_cols.min(cols - first);
             for (row, line) in strip.chunks_exact_mut(used.next_multiple_of(LANES)).enumerate() {
                 if factor.is_transposed {
                     (first..first + used).zip(line).for_each(|(col, value)| *value = factor.values[col * depth + row]);
-                } else if used == TILE_COLS {
+                } else if used == MOST_COLS {
                     // A length known when compiling saves a call for each line.
-                    line[..TILE_COLS].copy_from_slice(&factor.values[row * cols + first..][..TILE_COLS]);
+                    line[..MOST_COLS].copy_from_slice(&factor.values[row * cols + first..][..MOST_COLS]);
+                } else if used == MOST_COLS / 2 {
+                    line[..MOST_COLS / 2].copy_from_slice(&factor.values[row * cols + first..][..MOST_COLS / 2]);
                 } else {
                     line[..used].copy_from_slice(&factor.values[row * cols + first..][..used]);
                 }
             }
         }
-        Self { values, depth, cols }
+        Self { kernel, values: values.into(), offset, depth, cols }
+    }
+
+    pub fn into_owned(self) -> Strips<'static> {
+        let Self { kernel, values, offset, depth, cols } = self;
+        Strips { kernel, values: values.into_owned().into(), offset, depth, cols }
     }
 }
 
@@ -65,26 +89,33 @@ pub enum Finish {
 
 /// Adds `lhs × rhs` to `sums`.
 pub fn multiply(lhs: Factor, rhs: &Strips, sums: &mut [f32], finish: Finish) {
-    let Strips { depth, cols, .. } = *rhs;
+    let Strips { kernel, depth, cols, .. } = *rhs;
+    let [tile_rows, tile_cols] = kernel.shape();
     assert_eq!((lhs.cols, sums.len()), (depth, lhs.rows * cols), "the factors' shapes must agree");
     let run = depth.div_ceil(depth.div_ceil(LONGEST_RUN));
     // Whichever factor fits in the cache stays there while the other passes by.
-    let band = if run * cols <= CACHED_VALUES { TILE_ROWS } else { 16 * TILE_ROWS };
+    let band = if run * cols <= CACHED_VALUES { tile_rows } else { BAND_ROWS };
     let (row_step, step) = if lhs.is_transposed { (1, lhs.rows) } else { (depth, 1) };
     for start in (0..depth).step_by(run) {
         let end = depth.min(start + run);
         let floor = if finish == Finish::Relu && end == depth { 0.0 } else { f32::NEG_INFINITY };
         for band_top in (0..lhs.rows).step_by(band) {
-            for first in (0..cols).step_by(TILE_COLS) {
-                let width = TILE_COLS.min(cols - first);
+            for first in (0..cols).step_by(tile_cols) {
+                let width = tile_cols.min(cols - first);
                 let padded = width.next_multiple_of(LANES);
-                let lines = &rhs.values[first * depth..][start * padded..end * padded];
+                let lines = &rhs.values[rhs.offset + first * depth..][start * padded..end * padded];
                 let bottom = (band_top + band).min(if finish == Finish::Mirror { first + width } else { lhs.rows });
-                for top in (band_top..bottom).step_by(TILE_ROWS) {
+                for top in (band_top..bottom).step_by(tile_rows) {
                     // A tile that overhangs the last row repeats it.
                     let rows = std::array::from_fn(|row| (top + row).min(bottom - 1) * row_step + start * step);
                     let tile = Tile { lhs: lhs.values, rows, step, lines, floor };
-                    add_tile(&tile, &mut sums[top * cols + first..], cols, TILE_ROWS.min(bottom - top), width);
+                    add_tile(
+                        &tile,
+                        kernel,
+                        &mut sums[top * cols + first..],
+                        cols,
+                        [tile_rows.min(bottom - top), width],
+                    );
                 }
             }
         }
@@ -95,18 +126,14 @@ pub fn multiply(lhs: Factor, rhs: &Strips, sums: &mut [f32], finish: Finish) {
 }
 
 #[inline(always)]
-fn add_tile(tile: &Tile, sums: &mut [f32], stride: usize, height: usize, width: usize) {
-    let add = |sums: &mut [f32], stride| match width.div_ceil(LANES) {
-        1 => tile.add::<1>(sums, stride),
-        2 => tile.add::<2>(sums, stride),
-        _ => tile.add::<3>(sums, stride),
-    };
-    if height == TILE_ROWS && width.is_multiple_of(LANES) {
-        return add(sums, stride);
+fn add_tile(tile: &Tile, kernel: Kernel, sums: &mut [f32], stride: usize, [height, width]: [usize; 2]) {
+    let vectors = width.div_ceil(LANES);
+    if height == kernel.shape()[0] && width.is_multiple_of(LANES) {
+        return tile.add(kernel, vectors, sums, stride);
     }
-    let mut spare = [[0.0; TILE_COLS]; TILE_ROWS];
+    let mut spare = [[0.0; MOST_COLS]; MOST_ROWS];
     (0..height).for_each(|row| spare[row][..width].copy_from_slice(&sums[row * stride..][..width]));
-    add(spare.as_flattened_mut(), TILE_COLS);
+    tile.add(kernel, vectors, spare.as_flattened_mut(), MOST_COLS);
     (0..height).for_each(|row| sums[row * stride..][..width].copy_from_slice(&spare[row][..width]));
 }
 
@@ -116,6 +143,34 @@ fn mirror(square: &mut [f32], side: usize) {
         for row in first + 1..side {
             for col in first..row.min(first + LANES) {
                 square[row * side + col] = square[col * side + row];
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kernel_gives_the_plain_sums_of_every_shape() {
+        let whole_numbers = |count: usize, seed| (0..count).map(|i| ((i * i + seed) % 11) as f32 - 5.0).collect();
+        let shapes = (1..=100).map(|cols| (cols * 7 % 75 + 1, cols * 37 % 300 + 1, cols));
+        for ((rows, depth, cols), flips) in shapes.flat_map(|shape| (0..4).map(move |flips| (shape, flips))) {
+            let [left, right, start]: [Vec<f32>; 3] = [(rows * depth, 0), (depth * cols, 1), (rows * cols, 2)]
+                .map(|(count, seed)| whole_numbers(count, seed));
+            let lhs = if flips & 1 == 0 { Factor::new(&left, depth) } else { Factor::new(&left, rows).transposed() };
+            let rhs = if flips & 2 == 0 { Factor::new(&right, cols) } else { Factor::new(&right, depth).transposed() };
+            let at = |factor: Factor, row: usize, col: usize| {
+                factor.values[if factor.is_transposed { col * factor.rows + row } else { row * factor.cols + col }]
+            };
+            let sum =
+                |place: usize| (0..depth).map(|k| at(lhs, place / cols, k) * at(rhs, k, place % cols)).sum::<f32>();
+            let expected: Vec<_> = (0..rows * cols).map(|place| (start[place] + sum(place)).max(0.0)).collect();
+            for kernel in Kernel::available() {
+                let mut sums = start.clone();
+                multiply(lhs, &Strips::for_kernel(rhs, kernel), &mut sums, Finish::Relu);
+                assert!(sums == expected, "{kernel:?}: {rows} × {depth} × {cols}, flips {flips}");
             }
         }
     }

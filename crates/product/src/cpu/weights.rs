@@ -14,8 +14,8 @@ pub struct Weights {
     place: (usize, usize, usize),
     /// While this is held, burn neither frees the values nor changes them in place.
     tensor: FlexTensor,
-    upright: OnceLock<Strips>,
-    transposed: OnceLock<Strips>,
+    upright: OnceLock<Strips<'static>>,
+    transposed: OnceLock<Strips<'static>>,
 }
 
 impl Weights {
@@ -36,12 +36,12 @@ impl Weights {
         new
     }
 
-    pub fn upright(&self) -> &Strips {
-        self.upright.get_or_init(|| Strips::new(self.factor()))
+    pub fn upright(&self) -> &Strips<'static> {
+        self.upright.get_or_init(|| Strips::new(self.factor()).into_owned())
     }
 
-    pub fn transposed(&self) -> &Strips {
-        self.transposed.get_or_init(|| Strips::new(self.factor().transposed()))
+    pub fn transposed(&self) -> &Strips<'static> {
+        self.transposed.get_or_init(|| Strips::new(self.factor().transposed()).into_owned())
     }
 
     fn factor(&self) -> Factor<'_> {
