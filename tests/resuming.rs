@@ -52,6 +52,8 @@ fn every_kind_of_run_resumes_exactly() {
         "--set policy.observation=grid --set rollout.episode_steps=40",
         "--set policy.head=central --set agents=3 --set optimizer.kind=amsgrad",
         "--set task=furnlift --set teacher.steps_per_stage=20 --set ppo.algorithm=a2c",
+        // Its worlds are divided anew when PPO begins.
+        "--set rollout.worlds=32 --set ppo.epochs=1",
     ]
     .into_iter()
     .enumerate()

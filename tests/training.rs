@@ -34,6 +34,21 @@ fn a_replayed_rollout_has_the_probabilities_that_it_was_played_with() {
     assert!(!divergences.is_empty() && divergences.iter().all(|kl| kl.abs() < 1e-7), "{divergences:?}");
 }
 
+/// One thread gives each minibatch its own shard, and learns the first from the pass that acted. Eight replay all.
+#[test]
+fn threads_change_the_updates_by_rounding_alone() {
+    let desk = Desk::new();
+    let batch = "--set rollout.worlds=64 --set rollout.steps=40 --set ppo.epochs=1 --set policy.message_bits=32";
+    for threads in [1, 8] {
+        desk.json(&format!("train {TINY} {batch} --steps 4500 --threads {threads} --out {threads}"));
+    }
+    for key in ["loss/labels", "loss/belief", "loss/glances", "loss/value", "ppo/kl", "optimizer/gradient_norm"] {
+        let [one, eight] = ["1", "8"].map(|run| logged(&desk, run, key));
+        assert!(one.len() >= 2 && one.len() == eight.len(), "{key}");
+        assert!(one.iter().zip(&eight).all(|(a, b)| (a - b).abs() < 1e-3 * a.abs()), "{key}: {one:?}, {eight:?}");
+    }
+}
+
 #[test]
 fn the_same_command_resumes_and_another_is_refused() {
     let desk = Desk::new();

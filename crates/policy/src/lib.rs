@@ -24,7 +24,7 @@ pub mod weights;
 pub use channel::{from_levels, to_level};
 pub use config::{Head, Network, PolicyConfig, Sense};
 pub use layers::{Init, matrix};
-pub use memory::Memory;
+pub use memory::{Memory, of_worlds};
 pub use mind::{Mind, Reply, Talk};
 pub use odds::{Choice, Dice, Drawn, Odds};
 pub use recall::Recall;

@@ -45,13 +45,8 @@ impl<B: Backend> Memory<B> {
 
     /// The rows of the given worlds.
     pub fn of_worlds(self, worlds: &[usize]) -> Self {
-        let (device, total) = (self.parts[0].device(), self.world_count());
-        let worlds: Vec<_> = worlds.iter().map(|&world| world as i32).collect();
-        let chosen = Tensor::<B, 1, Int>::from_data(worlds.as_slice(), &device);
-        self.map(|tensor| {
-            let [rows, columns] = tensor.dims();
-            by_world(tensor, total).select(0, chosen.clone()).reshape([rows / total * worlds.len(), columns])
-        })
+        let total = self.world_count();
+        self.map(|tensor| of_worlds(tensor, total, worlds))
     }
 
     fn world_count(&self) -> usize {
@@ -86,6 +81,16 @@ impl<B: Product> Memory<B> {
         let parts = parts.map(|columns| take(minds, columns));
         Ok(Self { parts, observation: observation.map(|_| next + (take(agents, 1) - 1.0)), shape: self.shape })
     }
+}
+
+/// The rows of some of `total` worlds, which are given in rising order.
+pub fn of_worlds<B: Backend>(tensor: Tensor<B, 2>, total: usize, worlds: &[usize]) -> Tensor<B, 2> {
+    if worlds.len() == total {
+        return tensor;
+    }
+    let ([rows, columns], worlds) = (tensor.dims(), worlds.iter().map(|&world| world as i32).collect::<Vec<_>>());
+    let chosen = Tensor::<B, 1, Int>::from_data(worlds.as_slice(), &tensor.device());
+    by_world(tensor, total).select(0, chosen).reshape([rows / total * worlds.len(), columns])
 }
 
 /// One row for each world.

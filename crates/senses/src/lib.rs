@@ -84,6 +84,10 @@ impl<P: Platform> Senses<P> {
         self.observation
     }
 
+    pub fn device(&self) -> Device<P::Backend> {
+        self.platform.device()
+    }
+
     /// The most worlds to observe at once, where there is a choice. Vulkan promises buffers of 128 MiB only.
     pub fn largest_batch(&self, agents: usize) -> usize {
         (96 << 20) / (agents * self.observation.values() * size_of::<f32>())

@@ -1,5 +1,3 @@
-use std::ops::Range;
-
 use furnmove_scene::Occupancy;
 use furnmove_task::random::{Purpose, Stream, stream};
 use furnmove_task::{Coordination, JointAction};
@@ -56,7 +54,7 @@ pub struct Batch<S> {
 impl<S: Setting> Batch<S> {
     pub fn new(
         seed: u64,
-        worlds: Range<u64>,
+        worlds: impl Iterator<Item = u64>,
         coordination: Coordination,
         mut draw_start: impl FnMut(&mut Stream) -> (S, World),
     ) -> Self {
@@ -99,6 +97,8 @@ impl<S: Setting> Batch<S> {
 
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
     use furnmove_task::Action;
     use rand::RngExt;
 

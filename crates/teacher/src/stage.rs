@@ -5,6 +5,7 @@ use furnmove_scene::Occupancy;
 use furnmove_sim::{Arena, Poses, Setting};
 use furnmove_task::random::{Purpose, Stream, stream};
 use rand::RngExt;
+use rayon::prelude::*;
 
 use crate::Guide;
 
@@ -89,10 +90,15 @@ impl<'a> StagePool<'a> {
         self.arenas
     }
 
-    /// Slides the window so that it begins at `oldest`. A dropped stage lives until its last episode ends.
+    /// Slides the window so that it begins at `oldest`, and builds its new stages on all threads. A dropped
+    /// stage lives until its last episode ends.
     pub fn advance_to(&mut self, oldest: u64) {
         self.oldest = oldest;
         self.built.get_mut().unwrap_or_else(PoisonError::into_inner).retain(|&number, _| number >= oldest);
+        (0..self.window as usize)
+            .into_par_iter()
+            .with_max_len(1)
+            .for_each(|place| drop(self.stage(oldest + place as u64)));
     }
 
     pub fn draw(&self, episode: &mut Stream) -> (SharedStage<'a>, Poses) {

@@ -36,6 +36,11 @@ pub struct Targets {
 }
 
 impl Targets {
+    pub fn append(&mut self, later: Self) {
+        self.values.extend(later.values);
+        self.weights.extend(later.weights);
+    }
+
     fn number(&mut self, value: f32, weight: f32) {
         self.values.push(value);
         self.weights.push(weight);

@@ -1,12 +1,13 @@
-//! Lays moments out as the dense rows that the losses multiply with.
+//! Lays moments out as the rows that the losses read.
 
 use furnmove_senses::Sight;
 use furnmove_sim::{Arena, Poses, Trail};
 use furnmove_task::random::Stream;
-use furnmove_task::{JointAction, Maneuver, Observation, Variant};
+use furnmove_task::{Action, JointAction, Maneuver, Observation, Variant};
 use furnmove_teacher::targets::{Targets, critic_facts};
 use furnmove_teacher::{Glance, Lesson, joint_action};
 use rand::RngExt;
+use rayon::prelude::*;
 
 use crate::Config;
 use crate::plan::Plan;
@@ -16,6 +17,9 @@ use crate::worlds::{Moment, Situation};
 const IDLE_REGRET: f32 = 1.0;
 /// Keeps a step into a dead end from drowning all others.
 const LARGEST_REGRET: u8 = 4;
+/// The fewest moments, and worlds' glances, that are worth handing to another thread.
+const MOMENTS_PER_TASK: usize = 1024;
+const STREAMS_PER_TASK: usize = 32;
 
 /// Every field has one row per moment, or one per agent of each moment. Those that the plan does not need are empty.
 ///
@@ -24,9 +28,9 @@ const LARGEST_REGRET: u8 = 4;
 pub(crate) struct Labels {
     /// 0 where the episode was already over.
     pub live: Vec<f32>,
-    pub chosen_component: Vec<f32>,
-    /// Per agent: 1 at the chosen component's chosen action.
-    pub chosen_action: Vec<f32>,
+    pub chosen_component: Vec<i32>,
+    /// Per agent: the place of the chosen component's chosen action among all agents' log rows.
+    pub chosen_action: Vec<i32>,
     pub old_log_probability: Vec<f32>,
     pub critic_facts: Vec<f32>,
     /// 1 for each of the teacher's choices.
@@ -34,21 +38,39 @@ pub(crate) struct Labels {
     pub has_best: Vec<f32>,
     /// How much worse each choice is than the teacher's.
     pub regrets: Vec<f32>,
-    /// Per agent: for each labelled component, 1 at the action that it stands for.
-    pub meanings: Vec<f32>,
-    /// Each joint action's weight in the CORDIAL loss.
-    pub cordial: Vec<f32>,
+    /// Per agent: for each labelled component, that place of the action that it stands for.
+    pub meanings: Vec<i32>,
+    /// The row of [`cordial_weights`] that applies.
+    pub relative_headings: Vec<i32>,
     pub percept: Targets,
     pub belief: Targets,
 }
 
 impl Labels {
     pub fn new(moments: &[&Moment], config: &Config, plan: &Plan) -> Self {
+        let parts = moments.par_chunks(MOMENTS_PER_TASK).map(|moments| Self::of(moments, config, plan));
+        parts.reduce_with(Self::followed_by).unwrap_or_default()
+    }
+
+    fn followed_by(mut self, later: Self) -> Self {
+        self.live.extend(later.live);
+        self.chosen_component.extend(later.chosen_component);
+        self.chosen_action.extend(later.chosen_action);
+        self.old_log_probability.extend(later.old_log_probability);
+        self.critic_facts.extend(later.critic_facts);
+        self.best.extend(later.best);
+        self.has_best.extend(later.has_best);
+        self.regrets.extend(later.regrets);
+        self.meanings.extend(later.meanings);
+        self.relative_headings.extend(later.relative_headings);
+        self.percept.append(later.percept);
+        self.belief.append(later.belief);
+        self
+    }
+
+    fn of(moments: &[&Moment], config: &Config, plan: &Plan) -> Self {
         let (variant, components) = (config.policy.variant, config.policy.mixture_size());
         let (actions, is_labelled) = (variant.actions().len(), config.policy.is_labelled());
-        let cordial = (variant.relative_headings().filter(|_| plan.cordial_weight > 0.0))
-            .map(|relative| joint_row(variant, 0.0, variant.cordial_weights(config.rollout.coordination, relative)));
-        let cordial: Vec<_> = cordial.collect();
         // `rest` goes to the joint actions that are no maneuver.
         let advice = |poses: &Poses, rest: f32, value: &dyn Fn(Maneuver) -> f32| {
             let maneuvers = variant.maneuvers().iter().copied();
@@ -71,13 +93,16 @@ impl Labels {
             if plan.regret_weight > 0.0 {
                 labels.regrets.extend(advice(poses, IDLE_REGRET, &|maneuver| regret(lesson, maneuver)));
             }
-            labels.cordial.extend(cordial.get(poses.relative_headings().index()).into_iter().flatten());
-            push_one_hot(&mut labels.chosen_component, components, choice.component);
+            labels.relative_headings.push(poses.relative_headings().index() as i32);
+            labels.chosen_component.push(choice.component as i32);
             for agent in 0..variant.agents {
-                let chosen = choice.component * actions + choice.actions[agent].index();
-                push_one_hot(&mut labels.chosen_action, components * actions, chosen);
-                for &maneuver in variant.maneuvers().iter().filter(|_| is_labelled) {
-                    push_one_hot(&mut labels.meanings, actions, joint_action(maneuver, poses)[agent].index());
+                let place = |component: usize, action: Action| {
+                    ((agent * components + component) * actions + action.index()) as i32
+                };
+                labels.chosen_action.push(place(choice.component, choice.actions[agent]));
+                let turn = poses.tv.heading - poses.agents[agent].heading;
+                for (component, maneuver) in variant.maneuvers().iter().enumerate().filter(|_| is_labelled) {
+                    labels.meanings.push(place(component, maneuver.action(agent, turn)));
                 }
                 if plan.auxiliary_weight > 0.0 {
                     labels.percept.add_percept(stage.room(), poses, lesson.goal_in_view(agent), agent);
@@ -89,6 +114,13 @@ impl Labels {
     }
 }
 
+/// Each joint action's weight in the CORDIAL loss, in a row for each of the agents' relative headings.
+pub(crate) fn cordial_weights(config: &Config) -> Vec<f32> {
+    let variant = config.policy.variant;
+    let row = |relative| joint_row(variant, 0.0, variant.cordial_weights(config.rollout.coordination, relative));
+    variant.relative_headings().flat_map(row).collect()
+}
+
 fn regret(lesson: &Lesson, maneuver: Maneuver) -> f32 {
     f32::from(lesson.regret(maneuver).unwrap_or(LARGEST_REGRET).min(LARGEST_REGRET))
 }
@@ -98,28 +130,30 @@ pub(crate) fn glances(
     arenas: &[Arena],
     observation: Observation,
     per_stream: f64,
-    streams: impl Iterator<Item = Stream>,
+    mut streams: Vec<Stream>,
 ) -> (Vec<Sight>, Targets) {
-    let (mut sights, mut targets) = (Vec::new(), Targets::default());
-    for mut stream in streams {
-        for _ in 0..(per_stream + stream.random::<f64>()) as usize {
-            let Glance { scene_index, poses, goal_in_view } = Glance::draw(arenas, &mut stream);
-            let room = &arenas[scene_index].scene.occupancy;
-            (0..poses.agents.len()).for_each(|agent| targets.add_percept(room, &poses, goal_in_view[agent], agent));
-            sights.push(Sight::new(observation, scene_index, room, &poses, &Trail::default()));
+    let draw = |streams: &mut [Stream]| {
+        let (mut sights, mut targets) = (Vec::new(), Targets::default());
+        for stream in streams {
+            for _ in 0..(per_stream + stream.random::<f64>()) as usize {
+                let Glance { scene_index, poses, goal_in_view } = Glance::draw(arenas, stream);
+                let room = &arenas[scene_index].scene.occupancy;
+                (0..poses.agents.len()).for_each(|agent| targets.add_percept(room, &poses, goal_in_view[agent], agent));
+                sights.push(Sight::new(observation, scene_index, room, &poses, &Trail::default()));
+            }
         }
-    }
-    (sights, targets)
+        (sights, targets)
+    };
+    let joined = streams.par_chunks_mut(STREAMS_PER_TASK).map(draw).reduce_with(|(mut sights, mut targets), later| {
+        sights.extend(later.0);
+        targets.append(later.1);
+        (sights, targets)
+    });
+    joined.unwrap_or_default()
 }
 
 pub(crate) fn facts_of<'a, 'b: 'a>(situations: impl Iterator<Item = &'a Situation<'b>>) -> Vec<f32> {
     situations.flat_map(|situation| critic_facts(&situation.poses, &situation.lesson)).collect()
-}
-
-fn push_one_hot(rows: &mut Vec<f32>, size: usize, index: usize) {
-    let start = rows.len();
-    rows.resize(start + size, 0.0);
-    rows[start + index] = 1.0;
 }
 
 fn joint_row(variant: Variant, rest: f32, entries: impl Iterator<Item = (JointAction, f32)>) -> Vec<f32> {

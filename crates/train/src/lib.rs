@@ -3,6 +3,7 @@
 
 mod advantage;
 mod config;
+mod division;
 mod episodes;
 mod folder;
 mod labels;

@@ -8,7 +8,7 @@ use furnmove_teacher::targets::Targets;
 use crate::Config;
 use crate::advantage::Estimates;
 use crate::config::Algorithm;
-use crate::labels::Labels;
+use crate::labels::{Labels, cordial_weights};
 use crate::model::Coach;
 use crate::plan::Plan;
 
@@ -37,6 +37,10 @@ pub(crate) fn terms<B: Product>(
         let columns = values.len() / moments;
         matrix::<B>(values, columns, &device)
     };
+    let picked = |from: Tensor<B, 2>, places: Vec<i32>| {
+        let shape = [moments, places.len() / moments];
+        from.gather(1, Tensor::from_data(TensorData::new(places, shape), &device))
+    };
     // From here on, all agents of a moment share a row.
     let per_moment = |tensor: Tensor<B, 2>| tensor.reshape([moments as i32, -1]);
     let (log_rows, live) = (per_moment(log_rows), rows(labels.live));
@@ -57,11 +61,13 @@ pub(crate) fn terms<B: Product>(
         add(
             "loss/labels",
             config.loss.labels,
-            dot_rows(log_rows.clone(), rows(labels.meanings)) / -(components as f32),
+            picked(log_rows.clone(), labels.meanings).sum_dim(1) / -(components as f32),
         );
     }
     if let Some(joint) = joint.filter(|_| plan.cordial_weight > 0.0) {
-        add("loss/cordial", plan.cordial_weight, cordial_loss(joint, rows(labels.cordial)));
+        let table = matrix::<B>(cordial_weights(config), joint.dims()[1], &device);
+        let weights = table.select(0, Tensor::from_data(labels.relative_headings.as_slice(), &device));
+        add("loss/cordial", plan.cordial_weight, cordial_loss(joint, weights));
     }
     if config.loss.entropy > 0.0 {
         add("loss/entropy", config.loss.entropy, entropy(log_weights.clone(), log_rows.clone(), agents, critics).neg());
@@ -76,9 +82,8 @@ pub(crate) fn terms<B: Product>(
 
     if plan.reinforces {
         // For each critic: of the component, and of the actions that its reward answers for.
-        let per_critic = |tensor: Tensor<B, 2>| tensor.reshape([(moments * critics) as i32, -1]);
-        let log_probability = per_moment(dot_rows(per_critic(log_rows), per_critic(rows(labels.chosen_action))))
-            + dot_rows(log_weights, rows(labels.chosen_component));
+        let of_actions = picked(log_rows, labels.chosen_action).reshape([moments * critics, agents / critics]);
+        let log_probability = per_moment(of_actions.sum_dim(1)) + picked(log_weights, labels.chosen_component);
         match config.ppo.algorithm {
             Algorithm::A2c => add("loss/policy", 1.0, dot_rows(log_probability, advantages).neg()),
             Algorithm::Ppo => {

@@ -52,11 +52,6 @@ impl Plan {
             cordial_weight: loss.cordial * cordial_weight(episodes, loss.cordial_episodes, config.rollout.worlds),
         }
     }
-
-    /// With one update per rollout, the weights that act are the ones that learn.
-    pub fn learns_while_acting(&self) -> bool {
-        self.epochs * self.minibatches == 1
-    }
 }
 
 /// The worlds, of all ranks, that one update learns from.

@@ -1,12 +1,10 @@
 //! Some of the worlds, which one thread at a time plays and computes a gradient for.
 
-use std::ops::Range;
-
 use anyhow::{Result, ensure};
 use burn::backend::Autodiff;
 use burn::prelude::*;
 use furnmove_policy::weights::to_host;
-use furnmove_policy::{Channel, Choice, Deliberation, Drawn, Memory, Policy, Recall, matrix};
+use furnmove_policy::{Channel, Choice, Deliberation, Drawn, Memory, Policy, Recall, matrix, of_worlds};
 use furnmove_product::{Dense, Product};
 use furnmove_senses::{Platform, Senses, Sight};
 use furnmove_teacher::StagePool;
@@ -33,9 +31,34 @@ pub(crate) struct Round<'r, 'a, P: Platform> {
     pub pool: &'r StagePool<'a>,
 }
 
+/// What a rollout keeps of the pass that acted, so that learning need not compute it again.
+#[derive(Clone, Copy)]
+pub(crate) struct Keeping {
+    /// The first update learns with the weights that acted, so the shards that are wholly its own record their pass.
+    recorded: Option<Minibatch>,
+    observations: bool,
+}
+
+impl Keeping {
+    /// The most moments whose activations a process keeps: on the CPU, and on a GPU.
+    const RECORDED_MOMENTS: [usize; 2] = [1 << 13, 1 << 15];
+    const OBSERVATION_BYTES: usize = 256 << 20;
+
+    pub fn new<P: Platform>(round: &Round<P>, minibatches: &[Minibatch], ranks: usize) -> Self {
+        let moments = |worlds: usize| worlds * round.config.rollout.steps / ranks;
+        let fits =
+            |first: &Minibatch| moments(first.world_count) <= Self::RECORDED_MOMENTS[usize::from(!P::USES_THREADS)];
+        let values = round.config.policy.variant.agents * round.senses.observation().values();
+        let bytes = moments(round.config.rollout.worlds) * values * size_of::<f32>();
+        // A GPU draws a frame about as fast as it copies one.
+        let observations = P::USES_THREADS && bytes <= Self::OBSERVATION_BYTES;
+        Self { recorded: minibatches.first().copied().filter(fits), observations }
+    }
+}
+
 pub(crate) struct Shard<'a, P: Platform> {
     /// The worlds' numbers in the run.
-    numbers: Range<usize>,
+    numbers: Vec<usize>,
     worlds: Worlds<'a>,
     memory: Memory<P::Backend>,
     pub stats: Stats,
@@ -46,6 +69,8 @@ pub(crate) struct Shard<'a, P: Platform> {
 pub(crate) struct Rollout<'a, P: Platform> {
     /// Step by step.
     moments: Vec<Moment<'a>>,
+    /// Each step's, if they were kept.
+    observations: Vec<Tensor<P::Backend, 2>>,
     first_memory: Memory<P::Backend>,
     estimates: Estimates<P::Backend>,
     /// The pass that acted, if it was recorded to learn from.
@@ -60,6 +85,12 @@ pub(crate) struct Objective<P: Platform> {
     means: Tensor<P::Backend, 1>,
     /// Of the minibatch's worlds.
     share: f64,
+}
+
+/// What acting leaves behind, step by step.
+struct Record<'a, B: Backend> {
+    moments: Vec<Moment<'a>>,
+    observations: Option<Vec<Tensor<B, 2>>>,
 }
 
 struct Pass<B: Backend> {
@@ -81,16 +112,17 @@ impl<'a, P: Platform> Shard<'a, P> {
     /// Takes up the `saved` episodes, or else begins new ones from `seed`.
     pub fn new(
         round: &Round<'_, 'a, P>,
-        blank: impl Fn(usize) -> Memory<P::Backend>,
-        numbers: Range<usize>,
-        saved: Option<&[SavedWorld]>,
+        policy: &Policy<P::Backend>,
+        numbers: Vec<usize>,
+        saved: Option<Vec<&SavedWorld>>,
         seed: u64,
     ) -> Result<Self> {
-        let (blank, observation) = (blank(numbers.len()), round.senses.observation());
-        let (worlds, memory) = match saved.map(|saved| &saved[numbers.clone()]) {
-            None => (Worlds::new(round.config, observation, seed, numbers.clone(), &round.plan, round.pool), blank),
+        let blank = policy.blank_memory(round.config.policy.variant.agents * numbers.len(), &round.senses.device());
+        let observation = round.senses.observation();
+        let (worlds, memory) = match saved {
+            None => (Worlds::new(round.config, observation, seed, &numbers, &round.plan, round.pool), blank),
             Some(saved) => {
-                let worlds = Worlds::restore(round.config, observation, saved, round.pool);
+                let worlds = Worlds::restore(round.config, observation, &saved, round.pool);
                 let values = saved.iter().flat_map(|world| &world.memory).copied().collect();
                 let memory = blank.restore(values, observe(round.senses, worlds.situations().iter()).0)?;
                 (worlds, memory)
@@ -99,29 +131,34 @@ impl<'a, P: Platform> Shard<'a, P> {
         Ok(Self { numbers, worlds, memory, stats: Stats::default(), watch: Stopwatch::new() })
     }
 
-    pub fn save(&self, senses: &Senses<P>) -> Result<Vec<SavedWorld>> {
+    /// Each world, with its number.
+    pub fn save(&self, senses: &Senses<P>) -> Result<impl Iterator<Item = (usize, SavedWorld)>> {
         let values = self.memory.clone().save(observe(senses, self.worlds.situations().iter()).0)?;
         ensure!(values.iter().all(|value| value.is_finite()), "the agents' memory is no longer finite");
-        Ok(self.worlds.save(values.chunks_exact(values.len() / self.numbers.len())))
+        Ok(self.numbers.iter().copied().zip(self.worlds.save(values.chunks_exact(values.len() / self.numbers.len()))))
     }
 
-    /// Plays a rollout. One that is `recorded` needs no second pass to learn from, but holds far more memory.
+    /// Plays a rollout.
     pub fn collect(
         &mut self,
         round: &Round<'_, 'a, P>,
         model: &Model<P::Backend>,
-        recorded: bool,
+        keeping: Keeping,
     ) -> Result<Rollout<'a, P>> {
         self.watch.restart();
-        let (first_memory, mut moments) = (self.memory.clone(), Vec::new());
-        let (beliefs, recorded) = if recorded {
+        let first_memory = self.memory.clone();
+        let mut record = Record { moments: Vec::new(), observations: keeping.observations.then(Vec::new) };
+        let is_recorded = keeping.recorded.is_some_and(|first| self.numbers.iter().all(|&number| first.holds(number)));
+        let (beliefs, recorded) = if is_recorded {
             let model = model.tracked();
-            let output = self.act(round, &model.policy, &mut moments, Tensor::from_inner, Tensor::inner)?;
+            let output = self.act(round, &model.policy, &mut record, Tensor::from_inner, Tensor::inner)?;
             (output.belief.clone().inner(), Some(Pass { model, output }))
         } else {
-            (self.act(round, &model.policy, &mut moments, |tensor| tensor, |tensor| tensor)?.belief, None)
+            (self.act(round, &model.policy, &mut record, |tensor| tensor, |tensor| tensor)?.belief, None)
         };
-        Ok(Rollout { estimates: self.estimate(round, model, &moments, beliefs), moments, first_memory, recorded })
+        let Record { moments, observations } = record;
+        let estimates = self.estimate(round, model, &moments, beliefs);
+        Ok(Rollout { moments, observations: observations.unwrap_or_default(), first_memory, estimates, recorded })
     }
 
     /// `lift` and `lower` move tensors to and from the acting policy's backend.
@@ -129,7 +166,7 @@ impl<'a, P: Platform> Shard<'a, P> {
         &mut self,
         round: &Round<'_, 'a, P>,
         policy: &Policy<A>,
-        moments: &mut Vec<Moment<'a>>,
+        record: &mut Record<'a, P::Backend>,
         lift: fn(Tensor<P::Backend, 2>) -> Tensor<A, 2>,
         lower: fn(Tensor<A, 2>) -> Tensor<P::Backend, 2>,
     ) -> Result<Deliberation<A>> {
@@ -137,13 +174,14 @@ impl<'a, P: Platform> Shard<'a, P> {
         let mut steps = Vec::new();
         for _ in 0..round.config.rollout.steps {
             let (observations, recalls) = observe(round.senses, self.worlds.situations().iter());
+            record.observations.iter_mut().for_each(|kept| kept.push(observations.clone()));
             self.watch.lap(Work::Render);
             let (output, next) =
                 policy.deliberate(lift(observations), &recalls, memory, Channel::of(&round.config.policy));
             let [log_weights, log_rows] = [&output.log_weights, &output.log_rows].map(|logs| lower(logs.clone()));
             let drawn = Drawn::sample(round.config.policy.variant, log_weights, log_rows, self.worlds.dice())?;
             self.watch.lap(Work::Act);
-            moments.extend(self.worlds.step(&drawn, &round.plan, round.pool, &mut self.stats, &mut self.watch));
+            record.moments.extend(self.worlds.step(&drawn, &round.plan, round.pool, &mut self.stats, &mut self.watch));
             steps.push(output);
             memory = next;
         }
@@ -182,8 +220,8 @@ impl<'a, P: Platform> Shard<'a, P> {
         minibatch: Minibatch,
     ) -> Option<Objective<P>> {
         self.watch.restart();
-        let (first, count) = (self.numbers.start, self.numbers.len());
-        let worlds: Vec<_> = (0..count).filter(|world| minibatch.holds(first + world)).collect();
+        let count = self.numbers.len();
+        let worlds: Vec<_> = (0..count).filter(|&world| minibatch.holds(self.numbers[world])).collect();
         if worlds.is_empty() {
             return None;
         }
@@ -194,9 +232,8 @@ impl<'a, P: Platform> Shard<'a, P> {
         let labels = Labels::new(&moments, round.config, &round.plan);
         self.watch.lap(Work::Teach);
 
-        let Pass { model, output } = rollout.recorded.take().unwrap_or_else(|| {
-            self.replay(round, model.tracked(), rollout.first_memory.clone().of_worlds(&worlds), &moments, worlds.len())
-        });
+        let recorded = rollout.recorded.take();
+        let Pass { model, output } = recorded.unwrap_or_else(|| self.replay(round, model.tracked(), rollout, &worlds));
         let Estimates { advantages, value_targets } = rollout.estimates.clone().of_moments(&rows);
         let estimates =
             Estimates { advantages: Tensor::from_inner(advantages), value_targets: Tensor::from_inner(value_targets) };
@@ -223,18 +260,22 @@ impl<'a, P: Platform> Shard<'a, P> {
         Ok(gradient)
     }
 
-    /// Renders the moments again, and passes them through the current weights.
+    /// Passes some worlds' moments through the current weights.
     fn replay(
         &mut self,
         round: &Round<'_, 'a, P>,
         model: Model<Tracked<P>>,
-        memory: Memory<P::Backend>,
-        moments: &[&Moment<'a>],
-        worlds: usize,
+        rollout: &Rollout<'a, P>,
+        worlds: &[usize],
     ) -> Pass<Tracked<P>> {
-        let (mut memory, mut steps) = (memory.map(Tensor::from_inner), Vec::new());
-        for step in moments.chunks_exact(worlds) {
-            let (observations, recalls) = observe(round.senses, step.iter().map(|moment| &moment.situation));
+        let (count, mut steps) = (self.numbers.len(), Vec::new());
+        let mut memory = rollout.first_memory.clone().of_worlds(worlds).map(Tensor::from_inner);
+        for (step, moments) in rollout.moments.chunks_exact(count).enumerate() {
+            let situations = worlds.iter().map(|&world| &moments[world].situation);
+            let (observations, recalls) = match rollout.observations.get(step) {
+                Some(kept) => (of_worlds(kept.clone(), count, worlds), recalls(situations)),
+                None => observe(round.senses, situations),
+            };
             self.watch.lap(Work::Render);
             let channel = Channel::of(&round.config.policy);
             let (output, next) = model.policy.deliberate(Tensor::from_inner(observations), &recalls, memory, channel);
@@ -253,8 +294,8 @@ impl<'a, P: Platform> Shard<'a, P> {
         minibatch: Minibatch,
     ) -> Option<Term<Tracked<P>>> {
         let per_world = round.plan.glances_per_step * round.config.rollout.steps as f64;
-        let streams = worlds.iter().map(|world| minibatch.glance_stream(round.config.seed, self.numbers.start + world));
-        let (sights, targets) = glances(round.pool.arenas(), round.senses.observation(), per_world, streams);
+        let streams = worlds.iter().map(|&world| minibatch.glance_stream(round.config.seed, self.numbers[world]));
+        let (sights, targets) = glances(round.pool.arenas(), round.senses.observation(), per_world, streams.collect());
         self.watch.lap(Work::Teach);
         if sights.is_empty() {
             return None;
@@ -279,7 +320,10 @@ fn observe<'s, 'a: 's, P: Platform>(
     senses: &Senses<P>,
     situations: impl Iterator<Item = &'s Situation<'a>> + Clone,
 ) -> (Tensor<P::Backend, 2>, Vec<Recall>) {
-    let recall = |situation: &Situation| Choice::recalls(situation.last_choice, situation.poses.agents.len());
     let sights: Vec<_> = situations.clone().map(|situation| &situation.sight).collect();
-    (senses.observe(&sights), situations.flat_map(recall).collect())
+    (senses.observe(&sights), recalls(situations))
+}
+
+fn recalls<'s, 'a: 's>(situations: impl Iterator<Item = &'s Situation<'a>>) -> Vec<Recall> {
+    situations.flat_map(|situation| Choice::recalls(situation.last_choice, situation.poses.agents.len())).collect()
 }

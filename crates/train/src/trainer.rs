@@ -3,6 +3,8 @@
 //! Worlds are divided among ranks, then among a rank's lanes (threads), then into shards. Every random choice
 //! belongs to a world, so how they are divided changes an update by rounding alone.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, ensure};
 use furnmove_policy::checkpoint::{Checkpoint, Counters};
 use furnmove_policy::weights::Weights;
@@ -15,24 +17,16 @@ use rayon::prelude::*;
 
 use crate::advantage::Spread;
 use crate::config::Algorithm;
-use crate::episodes::Episodes;
+use crate::division::{Division, Workplace};
+use crate::episodes::{Episodes, SavedWorld};
 use crate::learning::Learning;
-use crate::model::add_gradients;
+use crate::model::{Gradient, Model, add_gradients};
 use crate::plan::{Minibatch, Plan};
 use crate::ranks::{share, split};
-use crate::shard::{Rollout, Round, Shard};
+use crate::shard::{Keeping, Rollout, Round, Shard};
 use crate::stats::{Stopwatch, Work};
 use crate::worlds::{EPISODE_SUCCESS, STEP_REWARD};
 use crate::{Config, Ranks, Stats, TrainingRooms};
-
-/// With fewer worlds than this, a thread's matrix products are too small to be efficient.
-const SMALLEST_LANE: usize = 8;
-/// With more worlds than this in one pass, a processor's caches overflow.
-const LARGEST_PASS: usize = 64;
-/// While the host steps one half of the worlds, the GPU works on the other.
-const GPU_LANES: usize = 2;
-/// The most moments whose activations a process keeps between acting and learning: on the CPU, and on a GPU.
-const RECORDED_MOMENTS: [usize; 2] = [1 << 13, 1 << 15];
 
 /// A trainer on any platform. Under several ranks, all of them must advance and take snapshots together.
 pub trait Learner {
@@ -67,9 +61,15 @@ pub struct Trainer<'a, P: Platform> {
     ranks: &'a dyn Ranks,
     senses: Senses<P>,
     pool: StagePool<'a>,
-    lanes: Vec<Vec<Shard<'a, P>>>,
+    /// This rank's worlds.
+    own: Range<usize>,
+    division: Division,
+    lanes: ByLane<Shard<'a, P>>,
     learning: Learning<P>,
 }
+
+/// One for each shard of each lane.
+type ByLane<T> = Vec<Vec<T>>;
 
 impl<'a, P: Platform> Trainer<'a, P> {
     pub fn new(
@@ -79,41 +79,65 @@ impl<'a, P: Platform> Trainer<'a, P> {
         beginning: Beginning,
         ranks: &'a dyn Ranks,
     ) -> Result<Self> {
-        let (worlds, teacher, agents) = (config.rollout.worlds, &config.teacher, config.policy.variant.agents);
+        let (worlds, teacher) = (config.rollout.worlds, &config.teacher);
         ensure!(worlds >= ranks.count(), "rollout.worlds: {worlds} cannot be shared among {} ranks", ranks.count());
+        let own = split(0..worlds, ranks.count()).nth(ranks.rank()).context("no such rank")?;
         let learning = Learning::<P>::new(config, beginning, &platform.device())?;
-        let counters = learning.counters;
         let saved = match beginning {
-            Beginning::Resume(_, Some(Episodes(saved))) => Some(&saved[..]),
+            Beginning::Resume(_, Some(Episodes(saved))) => {
+                ensure!(saved.len() == worlds, "the saved episodes are another run's");
+                Some(&saved[own.clone()])
+            }
             _ => None,
         };
-        ensure!(saved.is_none_or(|saved| saved.len() == worlds), "the saved episodes are another run's");
 
         let mut pool =
             StagePool::new(&rooms.arenas, config.seed, teacher.solo_cost, teacher.stages, teacher.cache_mib << 20);
-        pool.advance_to(counters.steps / teacher.steps_per_stage);
+        pool.advance_to(learning.counters.steps / teacher.steps_per_stage);
         let camera = Camera::new(rooms.arenas.iter().map(|arena| &arena.scene));
         let senses = Senses::new(platform, camera, config.policy.observation()?);
+        let plan = Plan::new(config, learning.counters);
+        let mut trainer =
+            Self { config, ranks, senses, pool, own, division: Division::default(), lanes: Vec::new(), learning };
+        trainer.divide(plan, saved)?;
+        Ok(trainer)
+    }
 
-        let own = split(0..worlds, ranks.count()).nth(ranks.rank()).context("no such rank")?;
-        let minibatches = config.ppo.minibatches.max(config.imitation.minibatches);
-        let (threads, largest_shard) = match P::USES_THREADS {
-            true => (rayon::current_num_threads(), LARGEST_PASS * minibatches.div_ceil(2)),
-            false => (rayon::current_num_threads().min(GPU_LANES), senses.largest_batch(agents)),
+    fn division_for(&self, plan: &Plan) -> Division {
+        let (threads, agents) = (rayon::current_num_threads(), self.config.policy.variant.agents);
+        let workplace = match P::USES_THREADS {
+            true => Workplace::Cpu { threads },
+            false => Workplace::Gpu { threads, largest_batch: self.senses.largest_batch(agents) },
         };
-        let lane_count = threads.min(own.len() / SMALLEST_LANE.max(minibatches)).max(1);
+        Division::new(self.own.clone(), plan, workplace)
+    }
 
+    /// Makes the shards, which take up this rank's `saved` episodes or else begin new ones.
+    fn divide(&mut self, plan: Plan, saved: Option<&[SavedWorld]>) -> Result<()> {
+        self.division = self.division_for(&plan);
+        let Self { config, senses, pool, own, division: Division(lanes), learning, .. } = &*self;
+        let round = Round { config, plan, senses, pool };
         // A run resumed without its episodes must not replay its first ones.
-        let seed = stream(config.seed, Purpose::Training, &[counters.steps, 0]).random();
-        let round = Round { config, plan: Plan::new(config, counters), senses: &senses, pool: &pool };
-        let lanes = split(own, lane_count).zip(learning.copies(lane_count)).collect::<Vec<_>>();
-        let lanes = lanes.into_par_iter().map(|(lane, model)| {
-            let blank = |worlds: usize| model.policy.blank_memory(agents * worlds, &platform.device());
-            let shards = split(lane.clone(), lane.len().div_ceil(largest_shard));
-            shards.map(|numbers| Shard::new(&round, blank, numbers, saved, seed)).collect()
+        let seed = stream(config.seed, Purpose::Training, &[learning.counters.steps, 0]).random();
+        let lanes = lanes.par_iter().zip(learning.copies(lanes.len())).map(|(lane, model)| {
+            let shard = |numbers: &Vec<usize>| {
+                let saved = saved.map(|saved| numbers.iter().map(|number| &saved[number - own.start]).collect());
+                Shard::new(&round, &model.policy, numbers.clone(), saved, seed)
+            };
+            lane.iter().map(shard).collect()
         });
-        let lanes = lanes.collect::<Result<_>>()?;
-        Ok(Self { config, ranks, senses, pool, lanes, learning })
+        self.lanes = lanes.collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// This rank's, in the order of their numbers.
+    fn saved_worlds(&self) -> Result<Vec<SavedWorld>> {
+        let mut worlds = Vec::new();
+        for shard in self.lanes.iter().flatten() {
+            worlds.extend(shard.save(&self.senses)?);
+        }
+        worlds.sort_unstable_by_key(|&(number, _)| number);
+        Ok(worlds.into_iter().map(|(_, world)| world).collect())
     }
 
     fn take_stats(&mut self, mut stats: Stats, mut updating: Stopwatch) -> Result<Stats> {
@@ -129,21 +153,45 @@ impl<'a, P: Platform> Trainer<'a, P> {
     }
 }
 
+/// This rank's part of the minibatch's gradient. Each lane has its own copy of the model.
+fn gradient<'a, P: Platform>(
+    round: &Round<'_, 'a, P>,
+    lanes: &mut ByLane<Shard<'a, P>>,
+    models: &mut [Model<P::Backend>],
+    rollouts: &mut ByLane<Rollout<'a, P>>,
+    minibatch: Minibatch,
+) -> Result<Option<Gradient<P::Backend>>> {
+    let mut gradient = None;
+    for turn in 0..lanes.iter().map(Vec::len).max().unwrap_or(0) {
+        // A backward pass tidies every thread's graph, which can disturb one that is being built.
+        // So all forward passes end before any backward pass begins.
+        let objectives: Vec<_> = ((&mut *lanes, &mut *models, &mut *rollouts).into_par_iter())
+            .map(|(lane, model, rollouts)| lane.get_mut(turn)?.objective(round, model, &mut rollouts[turn], minibatch))
+            .collect();
+        let parts = ((&mut *lanes, objectives).into_par_iter())
+            .map(|(lane, objective)| objective.map(|objective| lane[turn].gradient(objective)).transpose());
+        gradient = parts.collect::<Result<Vec<_>>>()?.into_iter().fold(gradient, add_gradients);
+    }
+    Ok(gradient)
+}
+
 impl<P: Platform> Learner for Trainer<'_, P> {
     fn advance(&mut self) -> Result<Stats> {
-        let Self { config, ranks, senses, pool, lanes, learning } = self;
-        let plan = Plan::new(config, learning.counters);
-        pool.advance_to(learning.counters.steps / config.teacher.steps_per_stage);
-        let round = Round { config, plan, senses, pool };
-        let (mut stats, mut updating, lane_count) = (Stats::default(), Stopwatch::new(), lanes.len());
+        let (plan, mut stats) = (Plan::new(self.config, self.learning.counters), Stats::default());
+        let mut updating = Stopwatch::new();
+        self.pool.advance_to(self.learning.counters.steps / self.config.teacher.steps_per_stage);
+        updating.lap(Work::Teach);
+        if self.division != self.division_for(&plan) {
+            self.divide(plan, Some(&self.saved_worlds()?))?;
+        }
+        let Self { config, ranks, senses, pool, lanes, learning, .. } = self;
+        let (round, lane_count) = (Round { config, plan, senses, pool }, lanes.len());
+        let minibatches: Vec<_> = Minibatch::all(&plan, config.rollout.worlds, learning.counters.updates).collect();
 
-        let moments = config.rollout.worlds * config.rollout.steps / ranks.count();
-        let recorded = plan.learns_while_acting() && moments <= RECORDED_MOMENTS[usize::from(!P::USES_THREADS)];
-        let collect = lanes
-            .par_iter_mut()
-            .zip(learning.copies(lane_count))
-            .map(|(lane, model)| lane.iter_mut().map(|shard| shard.collect(&round, &model, recorded)).collect());
-        let mut rollouts: Vec<Vec<Rollout<P>>> = collect.collect::<Result<_>>()?;
+        let keeping = Keeping::new(&round, &minibatches, ranks.count());
+        let collect = ((&mut *lanes, learning.copies(lane_count)).into_par_iter())
+            .map(|(lane, model)| lane.iter_mut().map(|shard| shard.collect(&round, &model, keeping)).collect());
+        let mut rollouts: ByLane<Rollout<P>> = collect.collect::<Result<_>>()?;
 
         if plan.reinforces && config.ppo.algorithm == Algorithm::Ppo {
             let own: Spread = rollouts.iter().flatten().map(Rollout::spread).sum::<Result<_>>()?;
@@ -151,22 +199,8 @@ impl<P: Platform> Learner for Trainer<'_, P> {
             rollouts.iter_mut().flatten().for_each(|rollout| rollout.normalise(spread));
         }
 
-        for minibatch in Minibatch::all(&plan, config.rollout.worlds, learning.counters.updates) {
-            let mut gradient = None;
-            for turn in 0..lanes.iter().map(Vec::len).max().unwrap_or(0) {
-                // A backward pass tidies every thread's graph, which can disturb one that is being built.
-                // So all forward passes end before any backward pass begins.
-                let work = lanes.par_iter_mut().zip(&mut rollouts).zip(learning.copies(lane_count));
-                let objectives = work.map(|((lane, rollouts), model)| {
-                    lane.get_mut(turn)?.objective(&round, &model, &mut rollouts[turn], minibatch)
-                });
-                let objectives: Vec<_> = objectives.collect();
-                let parts = lanes
-                    .par_iter_mut()
-                    .zip(objectives)
-                    .map(|(lane, objective)| objective.map(|objective| lane[turn].gradient(objective)).transpose());
-                gradient = parts.collect::<Result<Vec<_>>>()?.into_iter().fold(gradient, add_gradients);
-            }
+        for minibatch in minibatches {
+            let gradient = gradient(&round, lanes, &mut learning.copies(lane_count), &mut rollouts, minibatch)?;
             updating.restart();
             stats.add("optimizer/gradient_norm", learning.update(config, &plan, gradient, *ranks)?);
             updating.lap(Work::Learn);
@@ -192,8 +226,8 @@ impl<P: Platform> Learner for Trainer<'_, P> {
     }
 
     fn snapshot(&self) -> Result<Snapshot> {
-        let own = self.lanes.iter().flatten().map(|shard| shard.save(&self.senses)).collect::<Result<Vec<_>>>()?;
-        let episodes = Episodes(share(self.ranks, &own.concat())?.concat());
+        let own = self.saved_worlds()?;
+        let episodes = Episodes(share(self.ranks, &own)?.concat());
         Ok(Snapshot { averages: self.averages()?, state: self.learning.optimizer.state()?, episodes })
     }
 }

@@ -1,7 +1,5 @@
 //! The simulator's side of a rollout: worlds, the teacher's view of them, and rewards.
 
-use std::ops::Range;
-
 use furnmove_policy::{Choice, Dice, Drawn};
 use furnmove_senses::Sight;
 use furnmove_sim::{Batch, Ending, Outcome, Poses, Slot, Transition, World};
@@ -10,6 +8,7 @@ use furnmove_task::{Observation, PerAgent};
 use furnmove_teacher::{Lesson, Lookout, SharedStage, StagePool, joint_action};
 use rand::RngExt;
 use rand::seq::IteratorRandom;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::advantage::Feedback;
@@ -23,6 +22,8 @@ pub(crate) const STEP_REWARD: &str = "step/reward";
 pub(crate) const EPISODE_SUCCESS: &str = "episode/success";
 /// How much further than the straight line a state counts when the goal cannot be reached from it.
 const DEAD_END_COST: f32 = 40.0;
+/// The fewest worlds that are worth handing to another thread. Only a GPU's batches are larger.
+const SURVEYS_PER_TASK: usize = 128;
 
 /// One world at one step, before the agents choose. It holds poses, not pixels.
 #[derive(Clone, Debug)]
@@ -70,11 +71,11 @@ impl<'a> Worlds<'a> {
         config: &'a Config,
         observation: Observation,
         seed: u64,
-        numbers: Range<usize>,
+        numbers: &[usize],
         plan: &Plan,
         pool: &StagePool<'a>,
     ) -> Self {
-        let numbers = numbers.start as u64..numbers.end as u64;
+        let numbers = numbers.iter().map(|&number| number as u64);
         let batch = Batch::new(seed, numbers.clone(), config.rollout.coordination, |stream| begin(plan, pool, stream));
         let player = |number| Player {
             dice: Dice::new(seed, number),
@@ -84,7 +85,7 @@ impl<'a> Worlds<'a> {
         Self::surveyed(config, observation, batch, numbers.map(|number| (player(number), None)))
     }
 
-    pub fn restore(config: &'a Config, observation: Observation, saved: &[SavedWorld], pool: &StagePool<'a>) -> Self {
+    pub fn restore(config: &'a Config, observation: Observation, saved: &[&SavedWorld], pool: &StagePool<'a>) -> Self {
         let slots = saved.iter().map(|SavedWorld { slot, .. }| slot.with_setting(pool.stage(slot.setting)));
         let batch = Batch::from_slots(slots.collect(), config.rollout.coordination);
         Self::surveyed(config, observation, batch, saved.iter().map(|world| (world.player.clone(), world.last_choice)))
@@ -98,8 +99,7 @@ impl<'a> Worlds<'a> {
     ) -> Self {
         let (players, last_choices): (_, Vec<_>) = players.unzip();
         let mut worlds = Self { config, observation, batch, players, situations: Vec::new() };
-        worlds.situations =
-            last_choices.into_iter().enumerate().map(|(world, last)| worlds.survey(world, last)).collect();
+        worlds.situations = worlds.survey(last_choices);
         worlds
     }
 
@@ -146,21 +146,22 @@ impl<'a> Worlds<'a> {
         });
         watch.lap(Work::Simulate);
 
-        let moment = |(world, (choice, transition)): (usize, (Choice, Transition))| {
-            let outcome = match transition {
-                Transition::Stepped(outcome) => Some(outcome),
-                Transition::Reset => None,
-            };
-            let next = self.survey(world, outcome.and(Some(choice)));
-            let situation = std::mem::replace(&mut self.situations[world], next);
+        let outcomes = transitions.into_iter().map(|transition| match transition {
+            Transition::Stepped(outcome) => Some(outcome),
+            Transition::Reset => None,
+        });
+        let next =
+            self.survey(outcomes.clone().zip(&choices).map(|(outcome, &choice)| outcome.and(Some(choice))).collect());
+        let before = std::mem::replace(&mut self.situations, next);
+        let moment = |(world, (situation, outcome)): (usize, (Situation<'a>, Option<Outcome>))| {
             let feedback = outcome.map(|outcome| self.judge(world, &situation, outcome, stats));
             let log_probability = drawn[world].log_probability;
             if outcome.is_some() {
                 stats.add("step/entropy", -log_probability);
             }
-            Moment { situation, choice, log_probability, feedback }
+            Moment { situation, choice: choices[world], log_probability, feedback }
         };
-        let moments = choices.into_iter().zip(transitions).enumerate().map(moment).collect();
+        let moments = before.into_iter().zip(outcomes).enumerate().map(moment).collect();
         watch.lap(Work::Teach);
         moments
     }
@@ -174,19 +175,23 @@ impl<'a> Worlds<'a> {
         })
     }
 
-    fn survey(&mut self, world: usize, last_choice: Option<Choice>) -> Situation<'a> {
-        let (slot, lookout) = (&self.batch.slots()[world], &mut self.players[world].lookout);
-        if last_choice.is_none() {
-            *lookout = Lookout::default();
-        }
-        let (stage, poses) = (slot.setting.clone(), *slot.world.poses());
-        Situation {
-            lesson: Lesson::new(&stage, &poses, lookout),
-            sight: Sight::new(self.observation, stage.scene_index, stage.room(), &poses, &slot.trail),
-            stage,
-            poses,
-            last_choice,
-        }
+    /// Every world's situation now.
+    fn survey(&mut self, last_choices: Vec<Option<Choice>>) -> Vec<Situation<'a>> {
+        let worlds = (self.batch.slots(), &mut self.players, last_choices).into_par_iter();
+        let situations = worlds.with_min_len(SURVEYS_PER_TASK).map(|(slot, Player { lookout, .. }, last_choice)| {
+            if last_choice.is_none() {
+                *lookout = Lookout::default();
+            }
+            let (stage, poses) = (slot.setting.clone(), *slot.world.poses());
+            Situation {
+                lesson: Lesson::new(&stage, &poses, lookout),
+                sight: Sight::new(self.observation, stage.scene_index, stage.room(), &poses, &slot.trail),
+                stage,
+                poses,
+                last_choice,
+            }
+        });
+        situations.collect()
     }
 
     fn judge(&self, world: usize, before: &Situation, outcome: Outcome, stats: &mut Stats) -> Feedback {
