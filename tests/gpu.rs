@@ -1,14 +1,23 @@
 //! The whole program on a GPU, or on a software Vulkan driver.
 
+use std::process::Command;
+
 use crate::needs;
 use crate::program::{Desk, TINY, json_lines, number};
+use crate::training::weights;
 
-fn trains_and_evaluates_like_the_cpu(device: &str) {
+/// `None` skips the test.
+fn desk_with(device: &str) -> Option<Desk> {
     let desk = Desk::new();
     let probe = desk.run(&format!("eval --policy random --episodes 1 --device {device}"));
     if !probe.status.success() {
-        return needs::skip(device, String::from_utf8_lossy(&probe.stderr).trim());
+        needs::skip(device, String::from_utf8_lossy(&probe.stderr).trim());
     }
+    probe.status.success().then_some(desk)
+}
+
+fn trains_and_evaluates_like_the_cpu(device: &str) {
+    let Some(desk) = desk_with(device) else { return };
 
     // One thread, so that the CPU also works on all worlds at once, and no rounded messages, which
     // would turn a last-digit difference into a whole level. Both runs then see the same episodes,
@@ -61,11 +70,40 @@ fn moves_little_between_host_and_device(desk: &Desk, device: &str) {
         ("dispatches for a step", per_step("dispatches"), padding * HALF_BATCHES * 110.0),
         // The component, two actions and their log probability. The logged losses vary a little in number.
         ("bytes read for a step", per_step("bytes_read"), WORLDS * 16.0 + 8.0),
-        ("bytes uploaded for a step", per_step("bytes_uploaded"), WORLDS * 8192.0),
+        ("bytes uploaded for a step", per_step("bytes_uploaded"), WORLDS * 4096.0),
         ("dispatches for an update", per_update("dispatches"), padding * 1800.0),
         ("read-backs for an update", per_update("read_backs"), 5.0),
     ] {
         assert!(0.0 < count && count <= most, "{count} {what}");
+    }
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_lost_or_full_gpu_stops_the_run_and_leaves_the_last_save_whole() {
+    let Some(desk) = desk_with("vulkan") else { return };
+    let options = "-Wall -Werror -shared -fPIC fixtures/failing_vulkan.c -o libvulkan.so.1 -ldl";
+    assert!(Command::new("cc").args(options.split(' ')).current_dir(desk.path("")).status().unwrap().success());
+    desk.json(&format!("train {TINY} --steps 300 --out whole"));
+
+    for (run, cause) in [("memory", "out of memory"), ("lost", "was lost")] {
+        desk.json(&format!("train {TINY} --steps 50 --out {run}"));
+        // The log is made again just before the first rollout.
+        let log = desk.path(&format!("{run}/metrics.jsonl"));
+        std::fs::remove_file(&log).unwrap();
+        let saved = weights(&desk, run);
+        let output = (desk.command(&format!("train {TINY} --steps 300 --device vulkan --out {run}")))
+            .env("LD_LIBRARY_PATH", desk.path(""))
+            .env("FAIL_ONCE_THERE_IS", log)
+            .env("FAILURE", run)
+            .output()
+            .unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && message.contains(cause) && message.contains("intact"), "{message}");
+        assert!(weights(&desk, run) == saved);
+
+        desk.json(&format!("train {TINY} --steps 300 --out {run}"));
+        assert!(weights(&desk, run) == weights(&desk, "whole"));
     }
 }
 

@@ -69,7 +69,7 @@ impl DeviceChoice {
         if device.kind != "cpu" {
             // CubeCL survives a failed kernel on its own thread, and then hands back garbage.
             std::panic::set_hook(Box::new(|panic| {
-                eprintln!("error: the GPU failed; anything saved so far is intact: {panic}");
+                eprintln!("error: {}", gpu_failure(panic.payload_as_str().unwrap_or_default()));
                 std::process::exit(1);
             }));
         }
@@ -90,6 +90,16 @@ impl DeviceChoice {
         let values = [("device", self.device.to_possible_value()), ("precision", self.precision.to_possible_value())];
         values.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?.get_name())))
     }
+}
+
+/// The libraries tell of a lost device only through whatever fails next.
+fn gpu_failure(cause: &str) -> String {
+    let words = cause.to_lowercase().replace([' ', '_'], "");
+    let trouble = match ["outofmemory", "can'tallocate", "toobig"].iter().any(|sign| words.contains(sign)) {
+        true => "ran out of memory: free some, or train with fewer rollout.worlds",
+        false => "failed or was lost",
+    };
+    format!("the GPU {trouble}. Anything saved so far is intact.\n{}", cause.trim_end())
 }
 
 /// A rollout's tensors are freed after each update and needed again at once. By default the allocator gives
