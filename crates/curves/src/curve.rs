@@ -1,37 +1,4 @@
-use std::collections::BTreeMap;
-
-use serde_json::{Map, Value};
-
 const MAX_POINTS: usize = 200;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Point {
-    pub steps: f64,
-    pub seconds: f64,
-    pub value: f64,
-}
-
-/// A run's `metrics.jsonl`, by metric.
-#[derive(Debug, Default)]
-pub struct Log(pub BTreeMap<String, Vec<Point>>);
-
-impl Log {
-    /// Passes over lines that are not whole, as the last one of a run in progress may be.
-    pub fn parse(text: &str) -> Self {
-        let mut log = Self::default();
-        for fields in text.lines().filter_map(|line| serde_json::from_str::<Map<String, Value>>(line).ok()) {
-            let [Some(steps), Some(seconds)] = ["steps", "seconds"].map(|key| fields.get(key)?.as_f64()) else {
-                continue;
-            };
-            for (name, value) in fields.into_iter().filter(|(name, _)| name.contains('/')) {
-                if let Some(value) = value.as_f64() {
-                    log.0.entry(name).or_default().push(Point { steps, seconds, value });
-                }
-            }
-        }
-        log
-    }
-}
 
 /// Several seeds' curves as one. Each entry is `[x, mean, lowest, highest]`.
 #[derive(Debug, PartialEq)]
@@ -80,12 +47,6 @@ fn value_at(curve: &[[f64; 2]], x: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_half_written_line_and_absent_values_are_passed_over() {
-        let log = Log::parse("{\"steps\":1,\"seconds\":2,\"a/b\":3,\"a/c\":null}\r\n{\"steps\":2,\"sec");
-        assert_eq!(log.0, BTreeMap::from([("a/b".to_owned(), vec![Point { steps: 1.0, seconds: 2.0, value: 3.0 }])]));
-    }
 
     #[test]
     fn seeds_are_interpolated_over_the_stretch_that_they_share() {

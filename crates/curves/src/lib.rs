@@ -2,8 +2,10 @@
 
 mod curve;
 mod interval;
+mod log;
 mod plot;
 
-pub use curve::{Band, Log, Point, averaged};
+pub use curve::{Band, averaged};
 pub use interval::Estimate;
+pub use log::{Log, Point};
 pub use plot::{Labels, plot};

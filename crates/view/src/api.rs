@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
+use furnmove_curves::Log;
 use furnmove_files::{InFile, parse_json, read_text};
 use furnmove_replay::{EXTENSION, Replay};
 use furnmove_task::{AGENTS, Action};
@@ -12,10 +13,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::curves::Curves;
 use crate::folder::{Folder, METRICS_FILE, SUMMARY_FILE};
 use crate::games::Games;
-use crate::{Casting, Evaluated, Evaluation, Player, Studio, episode, hanoi, search};
+use crate::{Casting, Evaluated, Evaluation, Player, Studio, curves, episode, hanoi, search};
 
 pub struct Api {
     folder: Folder,
@@ -210,7 +210,7 @@ impl Api {
         let file = self.folder.file(Path::new(path).join(METRICS_FILE))?;
         let metadata = file.metadata().in_file(&file)?;
         let stamp = format!("{} {:?}", metadata.len(), metadata.modified()?);
-        let curves = if known.as_ref() == Some(&stamp) { None } else { Some(Curves::parse(&read_text(&file)?)) };
-        Ok(json!({"stamp": stamp, "curves": curves}))
+        let log = if known.as_ref() == Some(&stamp) { None } else { Some(Log::parse(&read_text(&file)?)) };
+        Ok(json!({"stamp": stamp, "curves": log.map(curves::describe)}))
     }
 }

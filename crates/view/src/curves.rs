@@ -1,40 +1,20 @@
-//! A run's `metrics.jsonl` as curves.
+//! A run's `metrics.jsonl` as the page's charts take it.
 
-use furnmove_curves::averaged;
-use indexmap::IndexMap;
-use serde::Serialize;
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+
+use furnmove_curves::{Log, averaged};
+use serde_json::{Value, json};
 
 const MAX_POINTS: usize = 500;
 
-#[derive(Default, Serialize)]
-pub struct Curves {
-    /// By metric: steps and value.
-    series: IndexMap<String, Vec<[f64; 2]>>,
-    steps: f64,
-    /// The numbers of lines that are not metrics. The last may be half written, and does not count.
-    unreadable: Vec<usize>,
-}
-
-impl Curves {
-    pub fn parse(text: &str) -> Self {
-        let mut curves = Self::default();
-        for (line, number) in text.split_inclusive('\n').zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-            let fields: Map<String, Value> = serde_json::from_str(line).unwrap_or_default();
-            let Some(steps) = fields.get("steps").and_then(Value::as_f64) else {
-                curves.unreadable.extend(line.ends_with('\n').then_some(number));
-                continue;
-            };
-            curves.steps = steps;
-            for (name, value) in fields.into_iter().filter(|(name, _)| name.contains('/')) {
-                if let Some(value) = value.as_f64() {
-                    curves.series.entry(name).or_default().push([steps, value]);
-                }
-            }
-        }
-        curves.series.values_mut().for_each(thin);
-        curves
+pub fn describe(Log { series, steps, unreadable }: Log) -> Value {
+    let mut curves = BTreeMap::new();
+    for (metric, points) in series {
+        let mut curve = points.iter().map(|point| [point.steps, point.value]).collect();
+        thin(&mut curve);
+        curves.insert(metric, curve);
     }
+    json!({"series": curves, "steps": steps, "unreadable": unreadable})
 }
 
 /// Neighbours are averaged, and the latest point stays as it is.
@@ -47,14 +27,6 @@ fn thin(points: &mut Vec<[f64; 2]>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_damaged_line_is_named_and_a_half_written_one_is_not() {
-        let curves =
-            Curves::parse("{\"steps\":1,\"a/b\":2,\"a/c\":null}\r\n\noops\n{\"steps\":3,\"a/b\":4}\n{\"steps\":5,\"a");
-        assert_eq!(curves.series, IndexMap::from([("a/b".to_owned(), vec![[1.0, 2.0], [3.0, 4.0]])]));
-        assert_eq!((curves.steps, curves.unreadable), (3.0, vec![3]));
-    }
 
     #[test]
     fn long_curves_are_thinned_and_keep_their_last_point() {

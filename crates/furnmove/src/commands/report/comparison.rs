@@ -132,7 +132,7 @@ impl Row {
         let mut row = Self::of_results(&group.name, &[]);
         for Member { run, .. } in &group.members {
             let log = run.log()?;
-            let last = |key: &str| Some(log.0.get(key)?.last()?.value);
+            let last = |key: &str| Some(log.series.get(key)?.last()?.value);
             let (success, episodes) = (last("validation/success"), run.config.log.validation_episodes as f64);
             row.figures.push(json!({
                 "success": success,

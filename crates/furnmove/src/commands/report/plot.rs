@@ -22,7 +22,7 @@ pub enum Across {
 
 pub fn draw(groups: &[Group], metric: Option<&str>, across: Across) -> Result<String> {
     let logs: Vec<_> = groups.iter().map(logs_of).collect::<Result<_>>()?;
-    let logged: BTreeSet<_> = logs.iter().flatten().flat_map(|log| log.0.keys()).map(String::as_str).collect();
+    let logged: BTreeSet<_> = logs.iter().flatten().flat_map(|log| log.series.keys()).map(String::as_str).collect();
     ensure!(!logged.is_empty(), "--plot: none of the paths holds a run with a log");
     let metric = metric.unwrap_or(if logged.contains(HELD_OUT) { HELD_OUT } else { IN_TRAINING });
     if !logged.contains(metric) {
@@ -37,7 +37,8 @@ pub fn draw(groups: &[Group], metric: Option<&str>, across: Across) -> Result<St
         Across::Steps => ("joint steps", |point| point.steps),
         Across::Time => ("minutes of training", |point| point.seconds / 60.0),
     };
-    let curve = |log: &Log| log.0.get(metric).into_iter().flatten().map(|point| [place(point), point.value]).collect();
+    let curve =
+        |log: &Log| log.series.get(metric).into_iter().flatten().map(|point| [place(point), point.value]).collect();
     let mut bands = Vec::new();
     for (group, logs) in groups.iter().zip(&logs) {
         match Band::of(logs.iter().map(curve).collect()) {
