@@ -5,13 +5,13 @@ use anyhow::{Context, Result, ensure};
 use furnmove_files::{InFile, parse_json, read_text, write_atomic};
 use furnmove_header::Header;
 use furnmove_protocol::{Fault, Speech};
-use furnmove_scene::{Pose, Scene};
+use furnmove_scene::Scene;
 use furnmove_sim::Poses;
-use furnmove_task::{Action, Coordination, Heading, JointPolicy, PerAgent, Variant};
+use furnmove_task::{Action, Coordination, JointPolicy, PerAgent, Variant};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::{Replay, Step, Thoughts, reenact, to_joint_action, to_start};
+use crate::{PoseEntry, Replay, Step, Thoughts, reenact, to_entry, to_joint_action, to_pose, to_start};
 
 const FORMAT: &str = "furnmove-replay";
 const VERSION: u32 = 1;
@@ -28,9 +28,6 @@ impl fmt::Display for RulesBroken {
 }
 
 impl std::error::Error for RulesBroken {}
-
-/// Row, column and heading.
-type PoseEntry = (i16, i16, u8);
 
 #[derive(Serialize, Deserialize)]
 struct Content {
@@ -153,7 +150,8 @@ impl Replay {
         let variant = Header::read(text, FORMAT, VERSION)?;
         let file: Content = parse_json(text)?;
         let scene = Scene::from_json(&file.scene.to_string()).context("scene")?;
-        let pose = |field: &str, entry| to_pose(entry, &scene).with_context(|| format!("start.{field}"));
+        let pose =
+            |field: &str, entry| to_pose(entry, &scene.occupancy.agent_free).with_context(|| format!("start.{field}"));
         let agents = file.start.agents.iter().zip(0..).map(|(&entry, agent)| pose(&format!("agents[{agent}]"), entry));
         let agents = agents.collect::<Result<Vec<_>>>()?;
         let (tv, goal) = (pose("object", file.start.object)?, pose("goal", file.start.goal)?);
@@ -174,14 +172,4 @@ impl Replay {
         ensure!(replay.is_success() == success, RulesBroken("success: the actions lead to the opposite".into()));
         Ok(replay)
     }
-}
-
-fn to_entry(pose: Pose) -> PoseEntry {
-    (pose.cell.row, pose.cell.col, pose.heading.index() as u8)
-}
-
-fn to_pose((row, col, heading): PoseEntry, scene: &Scene) -> Result<Pose> {
-    let pose = Pose::new(row, col, Heading::from_turns(heading.into()));
-    ensure!(heading < 4 && scene.occupancy.agent_free.covers(pose.cell), "not a pose in this room");
-    Ok(pose)
 }

@@ -10,9 +10,9 @@ pub use animation::animate;
 use anyhow::{Context, Result, ensure};
 pub use file::{EXTENSION, RulesBroken};
 use furnmove_protocol::{Fault, Speech};
-use furnmove_scene::{Occupancy, Pose, Scene};
+use furnmove_scene::{Grid, Occupancy, Pose, Scene};
 use furnmove_sim::{Ending, Outcome, Poses, World};
-use furnmove_task::{Coordination, JointAction, JointPolicy, PerAgent, Task, Variant};
+use furnmove_task::{Coordination, Heading, JointAction, JointPolicy, PerAgent, Task, Variant};
 
 /// All that it takes to show an episode again.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +59,24 @@ impl Replay {
 
 pub fn is_success(start: &Poses, steps: &[Step]) -> bool {
     steps.last().map_or(start.has_arrived(), |step| step.outcome.ending == Some(Ending::Success))
+}
+
+/// A pose as files have it: row, column and heading.
+pub type PoseEntry = [i64; 3];
+
+/// Fails unless the pose lies on the grid.
+pub fn to_pose([row, col, heading]: PoseEntry, grid: &Grid) -> Result<Pose> {
+    let (rows, cols) = grid.shape();
+    ensure!(
+        (0..rows as i64).contains(&row) && (0..cols as i64).contains(&col),
+        "row {row}, column {col} is outside the {rows} × {cols} room"
+    );
+    ensure!((0..4).contains(&heading), "the heading {heading} is not 0, 1, 2 or 3");
+    Ok(Pose::new(row as i16, col as i16, Heading::from_turns(heading as usize)))
+}
+
+pub fn to_entry(pose: Pose) -> PoseEntry {
+    [pose.cell.row.into(), pose.cell.col.into(), pose.heading.index() as i64]
 }
 
 /// Fails unless there is one of the variant's actions for each of its agents.

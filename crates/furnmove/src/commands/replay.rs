@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use furnmove_console::Answer;
 use furnmove_files::{InFile, parse_json, read_text};
-use furnmove_replay::{to_joint_action, to_start};
-use furnmove_scene::{Grid, GridRows, Pose};
+use furnmove_replay::{PoseEntry, to_entry, to_joint_action, to_pose, to_start};
+use furnmove_scene::GridRows;
 use furnmove_sim::World;
-use furnmove_task::{Coordination, Heading, PerAgent, Task, Variant};
+use furnmove_task::{Coordination, PerAgent, Task, Variant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -20,9 +20,6 @@ pub struct Args {
     #[arg(value_name = "TRACES.jsonl")]
     traces: PathBuf,
 }
-
-/// Row, column and heading.
-type PoseEntry = [i64; 3];
 
 #[derive(Deserialize)]
 #[serde(expecting = "a trace object")]
@@ -78,18 +75,4 @@ fn replay(line: &str) -> Result<String> {
         .enumerate()
         .map(|(index, actions)| step(actions).with_context(|| format!("actions[{index}]")));
     Ok(json!({"id": trace.id, "steps": steps.collect::<Result<Vec<_>>>()?}).to_string())
-}
-
-fn to_pose([row, col, heading]: PoseEntry, grid: &Grid) -> Result<Pose> {
-    let (rows, cols) = grid.shape();
-    ensure!(
-        (0..rows as i64).contains(&row) && (0..cols as i64).contains(&col),
-        "row {row}, column {col} is outside the {rows} × {cols} room"
-    );
-    ensure!((0..4).contains(&heading), "the heading {heading} is not 0, 1, 2 or 3");
-    Ok(Pose::new(row as i16, col as i16, Heading::from_turns(heading as usize)))
-}
-
-fn to_entry(pose: Pose) -> PoseEntry {
-    [pose.cell.row.into(), pose.cell.col.into(), pose.heading.index() as i64]
 }
