@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use furnmove_files::{InFile, parse_json, read_json, read_text};
+use furnmove_files::{InFile, list_folder, parse_json, read_json, read_text};
 use furnmove_header::Header;
 use furnmove_protocol::Fault;
 use furnmove_replay::{EXTENSION, RulesBroken, is_success, reenact};
@@ -111,10 +111,8 @@ impl ResultFolder {
 
     /// What `--record` wrote, in name order, for [`Replay::load`].
     pub fn replay_files(&self) -> Result<Vec<PathBuf>> {
-        let entries = self.path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut files: Vec<PathBuf> = entries.in_file(&self.path)?;
+        let mut files = list_folder(&self.path)?;
         files.retain(|file| file.to_string_lossy().ends_with(EXTENSION));
-        files.sort();
         Ok(files)
     }
 

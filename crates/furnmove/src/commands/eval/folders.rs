@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use furnmove_eval::{EpisodeSet, Match, Played, ResultFolder, reference};
-use furnmove_files::{InFile, create_folder, read_bytes, write_atomic};
+use furnmove_files::{create_folder, list_folder, read_bytes, write_atomic};
 use furnmove_replay::{EXTENSION, animate};
 use serde_json::Value;
 
@@ -37,7 +37,7 @@ impl Folders {
 
     pub fn check(&self) -> Result<()> {
         for folder in self.out.iter().chain(&self.record) {
-            let is_new = !folder.exists() || folder.read_dir().in_file(folder)?.next().is_none();
+            let is_new = !folder.exists() || list_folder(folder)?.is_empty();
             ensure!(
                 is_new,
                 "{}: the folder is not empty, and results are never mixed or overwritten",
@@ -91,7 +91,7 @@ impl Folders {
 
     pub fn copy_shard(&self, shard: &Path) -> Result<()> {
         let copy = |from: &Path, endings: &[&str], to: &Path| {
-            let copy = |name: &String| write_atomic(&to.join(name), &read_bytes(&from.join(name))?);
+            let copy = |file: &PathBuf| write_atomic(&to.join(file.strip_prefix(from)?), &read_bytes(file)?);
             files(from, endings)?.iter().try_for_each(copy)
         };
         if let Some(out) = &self.out {
@@ -102,14 +102,9 @@ impl Folders {
     }
 }
 
-/// The names in a folder that have one of the endings.
-fn files(folder: &Path, endings: &[&str]) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for entry in folder.read_dir().in_file(folder)? {
-        let name = entry.in_file(folder)?.file_name().into_string().ok();
-        names.extend(name.filter(|name| endings.iter().any(|ending| name.ends_with(ending))));
-    }
-    Ok(names)
+fn files(folder: &Path, endings: &[&str]) -> Result<Vec<PathBuf>> {
+    let is_wanted = |file: &PathBuf| endings.iter().any(|ending| file.to_string_lossy().ends_with(ending));
+    Ok(list_folder(folder)?.into_iter().filter(is_wanted).collect())
 }
 
 fn write_json(file: &Path, json: &Value) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use furnmove_eval::Summary;
-use furnmove_files::{InFile, has_extension};
+use furnmove_files::{has_extension, is_hidden, list_folder};
 use furnmove_sweep::{BASELINES_FOLDER, Record, run_folder};
 
 use crate::runs::{StoredRun, method_of};
@@ -175,11 +175,7 @@ fn summary_in(folder: &Path) -> Option<PathBuf> {
 }
 
 fn visible_entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.in_file(folder)?;
-    paths.retain(|path| !path.file_name().unwrap_or_default().to_string_lossy().starts_with('.'));
-    paths.sort();
-    Ok(paths)
+    Ok(list_folder(folder)?.into_iter().filter(|path| !is_hidden(path)).collect())
 }
 
 fn result_files(folder: &Path) -> Result<Vec<PathBuf>> {

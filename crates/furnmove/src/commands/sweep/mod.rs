@@ -7,7 +7,7 @@ use std::slice;
 
 use anyhow::{Context, Result, ensure};
 use furnmove_console::{Answer, Failure, INTERRUPTED_EXIT, aligned_table, plain};
-use furnmove_files::{InFile, create_folder, lock_folder, write_atomic};
+use furnmove_files::{InFile, create_folder, is_hidden, list_folder, lock_folder, write_atomic};
 use furnmove_sweep::{Record, Sweep};
 use serde_json::{Value, json};
 
@@ -94,8 +94,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
 
 fn check_folder(out: &Path) -> Result<()> {
     if out.exists() && Record::find(out)?.is_none() {
-        let is_hidden = |entry: std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with('.');
-        let is_empty = out.read_dir().in_file(out)?.flatten().all(is_hidden);
+        let is_empty = list_folder(out)?.iter().all(|path| is_hidden(path));
         ensure!(is_empty, "{}: the folder is neither empty nor a sweep's; choose another --out", out.display());
     }
     Ok(())
