@@ -36,8 +36,9 @@ fn merged_folders_are_the_unsharded_ones() {
     let desk = Desk::new();
     let eval = format!("eval --policy teacher {STUDY} --episodes 3 --gifs 1");
     let [text, _] = desk.succeed(&format!("{eval} --out whole --record whole"));
-    (0..2).for_each(|it| drop(desk.succeed(&format!("{eval} --shard {it}/2 --out {it} --record {it}"))));
-    assert_eq!(desk.succeed("eval --merge 0 1 --out merged --record merged")[0], text);
+    let notes = [0, 1, 2, 3].map(|it| desk.succeed(&format!("{eval} --shard {it}/4 --out {it} --record {it}")));
+    assert_eq!(notes.map(|[_, note]| note.contains("is empty")), [false, false, false, true]);
+    assert_eq!(desk.succeed("eval --merge 0 1 2 3 --out merged --record merged")[0], text);
     for folder in ["", "/episodes"] {
         let [whole, merged] = ["whole", "merged"].map(|root| format!("{root}{folder}"));
         assert_eq!(desk.list(&whole), desk.list(&merged));
@@ -45,8 +46,8 @@ fn merged_folders_are_the_unsharded_ones() {
             assert!(desk.bytes(&format!("{whole}/{name}")) == desk.bytes(&format!("{merged}/{name}")), "{name}");
         }
     }
-    desk.refuse("eval --merge 0 1 --out merged", &["not empty"]);
-    desk.refuse("eval --merge 0 1/shard.json --out other", &["1/shard.json", "folders"]);
+    desk.refuse("eval --merge 0 1 2 3 --out merged", &["not empty"]);
+    desk.refuse("eval --merge 0 1/shard.json 2 3 --out other", &["1/shard.json", "folders"]);
 }
 
 #[test]

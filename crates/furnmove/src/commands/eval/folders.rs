@@ -82,9 +82,12 @@ impl Folders {
         for shard in shards.iter().filter(|_| self.are_given()) {
             let has_starts = shard.join(ResultFolder::STARTS).is_file();
             ensure!(self.out.is_none() || has_starts, "{}: --out merges folders that --out wrote", shard.display());
-            let is_recording = shard.is_dir() && (!has_starts || !files(shard, &[EXTENSION])?.is_empty());
+            // An empty shard has no replays, whatever it was asked for.
+            let lacks_replays = has_starts
+                && files(shard, &[EXTENSION])?.is_empty()
+                && !list_folder(&shard.join(ResultFolder::EPISODES))?.is_empty();
             let problem = "--record merges folders that --record wrote";
-            ensure!(self.record.is_none() || is_recording, "{}: {problem}", shard.display());
+            ensure!(self.record.is_none() || (shard.is_dir() && !lacks_replays), "{}: {problem}", shard.display());
         }
         Ok(())
     }

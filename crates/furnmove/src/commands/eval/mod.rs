@@ -125,6 +125,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     args.folders.write_starts(&set)?;
     let Some(shard) = args.shard else { return conclude(&Outcome::new(setup, tally), &args.folders) };
     let part = Part::new(&contest, shard, weights.as_deref().map(sha256), setup, tally);
+    part.warn_if_empty();
     let json = part.to_json();
     args.folders.write_result(shard::FILE, &json)?;
     Ok(Answer::new(part.describe(), json))

@@ -58,6 +58,16 @@ impl Part {
         format!("shard {shard}/{shards}: {played} of {episodes} episodes, which are dealt out in batches of {batch}")
     }
 
+    pub fn warn_if_empty(&self) {
+        let Self { shard, whole: Whole { shards, episodes, batch, .. }, .. } = self;
+        if self.tally.records.is_empty() {
+            let busy = episodes.div_ceil(*batch);
+            eprintln!(
+                "note: shard {shard}/{shards} is empty: in batches of {batch}, the episodes fill only {busy} of the shards"
+            );
+        }
+    }
+
     pub fn to_json(&self) -> Value {
         let mut file = json!(Header::for_variant(FORMAT, VERSION, self.setup.variant));
         for (key, value) in json!(self).as_object_mut().into_iter().flatten() {
