@@ -74,6 +74,15 @@ fn each_task_gets_its_own_table_and_ceiling() {
 }
 
 #[test]
+fn an_arm_without_messages_is_not_shuffled() {
+    let desk = Desk::new();
+    let file = QUICK.replace("baselines = []", "baselines = [], shuffle_messages = true");
+    desk.write("s.toml", format!("{file}steps = 1\narms.silent.policy.head = 'marginal-no-comm'"));
+    let result = desk.json("sweep s.toml --out s");
+    assert_eq!(column(&result["comparisons"][0]["rows"], "name"), json!(["silent"]));
+}
+
+#[test]
 fn an_interrupted_sweep_saves_and_two_cannot_share_a_folder() {
     let desk = Desk::new();
     desk.write("s.toml", format!("{QUICK}seeds = [0, 1]"));

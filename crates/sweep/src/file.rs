@@ -35,7 +35,7 @@ pub struct Evaluation {
     pub baselines: Vec<String>,
     /// Also score every run with its messages zeroed.
     pub mute: bool,
-    /// Also score every run with its messages shuffled between episodes.
+    /// Also score every run that sends messages with them shuffled between episodes.
     pub shuffle_messages: bool,
 }
 
@@ -88,6 +88,7 @@ impl Sweep {
             "minutes: expected a number above 0, and up to {MAX_MINUTES}"
         );
         ensure!((1..=10_000_000).contains(&eval.episodes), "eval.episodes: expected 1 to 10000000");
+        ensure!(!eval.shuffle_messages || eval.episodes > 1, "eval.shuffle_messages: needs at least two episodes");
 
         let axes = grid::axes(arms, axes)?;
         let runs = axes.iter().fold(seeds.len(), |count, axis| count.saturating_mul(axis.len()));
@@ -152,6 +153,7 @@ mod tests {
             ("seeds = [1, 1]", "1 is listed twice"),
             ("seeds = []", "seeds: the list is empty"),
             ("minutes = nan", "minutes: expected"),
+            ("eval = { episodes = 1, shuffle_messages = true }", "at least two episodes"),
             ("arms.a.seed = 3", "arms.a: seed: list the seeds under `seeds`"),
             ("axes.policy.head = 'sync'", "axes.policy.head: expected a list"),
             ("axes.policy.head = []", "axes.policy.head: expected a list"),

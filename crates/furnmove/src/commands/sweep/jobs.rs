@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use furnmove_eval::Summary;
 use furnmove_files::{InFile, create_folder, write_atomic};
+use furnmove_policy::Channel;
 use furnmove_submission::sha256;
 use furnmove_sweep::{Arm, BASELINES_FOLDER, Sweep, run_folder};
 use furnmove_task::Variant;
@@ -155,10 +156,11 @@ impl<'p> Plan<'p> {
                 let flags = [flag("policy", policy), flag("task", task.name()), flag("agents", agents.to_string())];
                 vec![scoring(&format!("{policy}-{}-{agents}", task.name()), &flags)]
             }
-            Kind::Run { .. } => {
+            Kind::Run { arm, .. } => {
+                let talks = Channel::of(&self.configs[*arm].policy) == Channel::Open;
                 let checkpoint = flag("checkpoint", &job.folder);
                 let muted = eval.mute.then(|| scoring("muted", &[checkpoint.clone(), "--mute".into()]));
-                let shuffled = (eval.shuffle_messages)
+                let shuffled = (eval.shuffle_messages && talks)
                     .then(|| scoring("shuffled", &[checkpoint.clone(), "--shuffle-messages".into()]));
                 [scoring("result", &[checkpoint])].into_iter().chain(muted).chain(shuffled).collect()
             }
