@@ -14,7 +14,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use furnmove_protocol::Fault;
 use furnmove_replay::{Replay, Step, Thoughts};
 use furnmove_scene::Scene;
@@ -85,7 +85,8 @@ impl Viewer {
     /// No file outside `folder` is ever read for the page. Port 0 is any free one.
     pub fn bind(port: u16, folder: Option<&Path>, studio: Arc<dyn Studio>) -> Result<Self> {
         let api = Api::new(Folder::open(folder)?, studio);
-        Ok(Self { listener: TcpListener::bind((Ipv4Addr::LOCALHOST, port))?, api })
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+        Ok(Self { listener: listener.with_context(|| format!("cannot listen on port {port}"))?, api })
     }
 
     pub fn address(&self) -> Result<SocketAddr> {
