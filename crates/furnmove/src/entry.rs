@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ValueEnum, value_parser};
-use furnmove_console::parse_seconds;
+use furnmove_console::{INTERRUPTED_EXIT, parse_seconds};
 use furnmove_eval::{BATCH_SIZE, Contestant, EpisodeSet, Floor, Outside};
 use furnmove_files::{InFile, read_bytes};
 use furnmove_policy::Channel;
@@ -245,6 +245,6 @@ fn tidy_up_on_signal(unpacked: Option<PathBuf>) -> Result<()> {
         kill_all_agents();
         // There is no one left to tell if this fails.
         let _ = unpacked.as_ref().map(std::fs::remove_dir_all);
-        std::process::exit(130);
+        std::process::exit(INTERRUPTED_EXIT.into());
     })?)
 }

@@ -14,8 +14,16 @@ use rayon::prelude::*;
 pub const SCENES_HELP: &str = "Scene files or folders, or builtin:train, builtin:validation or builtin:test";
 pub const TOO_TIGHT: &str = "no valid start: the room is too tight for the TV, the agents and a goal";
 
-/// The scenes that the paths name, or the validation set if there are none. Each comes with its source.
-pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scene)>> {
+/// The scenes that the paths name, or the validation set if there are none.
+pub fn load(paths: &[PathBuf]) -> Result<Vec<Scene>> {
+    Ok(load_with_sources(paths)?.into_iter().map(|(_, scene)| scene).collect())
+}
+
+pub fn all_built_in() -> Result<Vec<Scene>> {
+    Ok(Split::ALL.into_iter().map(Split::scenes).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn load_with_sources(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scene)>> {
     let path_of = |split: Split| PathBuf::from(format!("builtin:{}", split.name()));
     let files: Vec<_> = paths.iter().filter(|path| !Split::ALL.map(path_of).contains(path)).cloned().collect();
     for file in &files {
@@ -48,8 +56,10 @@ pub fn load_playable(paths: &[PathBuf]) -> Result<Vec<Arena>> {
 
 /// Leaves out, with a warning, the rooms that cannot be played. It is an error if none can.
 pub fn load_playable_for(paths: &[PathBuf], variant: Variant) -> Result<Vec<Arena>> {
-    let checked: Vec<_> =
-        load(paths)?.into_par_iter().map(|(path, scene)| (path, Arena::for_variant(scene, variant))).collect();
+    let checked: Vec<_> = load_with_sources(paths)?
+        .into_par_iter()
+        .map(|(path, scene)| (path, Arena::for_variant(scene, variant)))
+        .collect();
     let tight: Vec<_> =
         checked.iter().filter(|(_, arena)| arena.is_none()).map(|(path, _)| path.display().to_string()).collect();
     ensure!(tight.len() < checked.len(), "{}: {TOO_TIGHT}", tight.join(", "));

@@ -8,13 +8,13 @@ use furnmove_files::InFile;
 use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_scene::Scene;
-use furnmove_scene::builtin::Split;
 use furnmove_sim::{Arena, Poses};
 use furnmove_task::{Coordination, Variant};
 use furnmove_view::{Casting, Director, Evaluated, Evaluation, Player, Studio};
 
 use crate::entry::coordination_of;
 use crate::planner::Planner;
+use crate::rooms;
 use crate::variant::ensure_standard;
 
 pub struct CpuStudio {
@@ -86,7 +86,7 @@ impl Studio for CpuStudio {
         let mut scenes = Vec::new();
         if result.needs_scenes() {
             scenes.extend(self.scenes().into_iter().cloned());
-            Split::ALL.into_iter().try_for_each(|split| split.scenes().map(|built_in| scenes.extend(built_in)))?;
+            scenes.extend(rooms::all_built_in()?);
         }
         let (recording, summary) = (result.recording(&scenes)?, result.summary);
         let evaluated = |Played { episode, steps, fault, .. }: Played| Evaluated {

@@ -46,21 +46,16 @@ pub enum Command {
 pub fn run(command: &Command, common: &Common) -> Result<Answer> {
     let (out, files) = match command {
         Command::Import { paths, out, assets } => (out, import(paths, assets.as_deref(), out)?),
-        Command::Generate { count, out } => {
-            create_folder(out)?;
-            let seed = common.seed();
-            (
-                out,
-                (0..*count)
-                    .into_par_iter()
-                    .map(|index| save(&furnmove_scene::generate(seed, index), out))
-                    .collect::<Result<_>>()?,
-            )
-        }
+        Command::Generate { count, out } => (out, generate(*count, common.seed(), out)?),
     };
     let text = format!("wrote {} scene{} to {}", files.len(), if files.len() == 1 { "" } else { "s" }, out.display());
     let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
     Ok(Answer::new(text, json!({"scenes": files.len(), "files": files})))
+}
+
+fn generate(count: u64, seed: u64, out: &Path) -> Result<Vec<PathBuf>> {
+    create_folder(out)?;
+    (0..count).into_par_iter().map(|index| save(&furnmove_scene::generate(seed, index), out)).collect()
 }
 
 fn import(paths: &[PathBuf], assets: Option<&Path>, out: &Path) -> Result<Vec<PathBuf>> {

@@ -1,11 +1,9 @@
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use furnmove_console::{Answer, plain};
 use furnmove_eval::{ResultFolder, STANDARD_EPISODES, Summary, Verdict, verify};
 use furnmove_files::InFile;
-use furnmove_scene::builtin::Split;
 use serde_json::json;
 
 use crate::commands::name_episode_set;
@@ -32,8 +30,8 @@ pub fn run(args: &Args) -> Result<Answer> {
     let folder = ResultFolder::open(folder_of(&args.result)?)?;
     let scenes = match (folder.needs_scenes(), args.scenes.is_empty()) {
         (false, _) => Vec::new(),
-        (true, true) => Split::ALL.into_iter().map(Split::scenes).collect::<Result<Vec<_>>>()?.concat(),
-        (true, false) => rooms::load(&args.scenes)?.into_iter().map(|(_, scene)| scene).collect(),
+        (true, true) => rooms::all_built_in()?,
+        (true, false) => rooms::load(&args.scenes)?,
     };
     let Verdict { episode_set, differences } = verify(&folder, &scenes)?;
 
@@ -55,7 +53,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         "standard_episodes": episode_set.as_deref() == Some(STANDARD_EPISODES),
         "differences": differences,
     });
-    Ok(Answer { exit_code: ExitCode::from(u8::from(!differences.is_empty())), ..Answer::new(text, json) })
+    Ok(Answer::new(text, json).with_exit_code(u8::from(!differences.is_empty())))
 }
 
 /// A folder's summary stands for the folder.

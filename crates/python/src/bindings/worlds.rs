@@ -159,14 +159,6 @@ fn parse_actions(indices: &[i64]) -> Result<Vec<JointAction>> {
             format!("world {world}, agent {agent}: the action {index} is not between 0 and {last}")
         })
     };
-    Ok(indices
-        .iter()
-        .enumerate()
-        .map(action)
-        .collect::<Result<Vec<_>>>()?
-        .as_chunks::<AGENTS>()
-        .0
-        .iter()
-        .map(|&pair| pair.into())
-        .collect())
+    let actions = indices.iter().enumerate().map(action).collect::<Result<Vec<_>>>()?;
+    Ok(actions.as_chunks::<AGENTS>().0.iter().map(|&pair| pair.into()).collect())
 }

@@ -140,8 +140,7 @@ fn episodes(args: &Args, checkpoint: Option<(&Path, Variant)>, seed: u64) -> Res
         let variant = checkpoint.map_or_else(|| args.variant.variant(), |(_, variant)| Ok(variant))?;
         return Ok(EpisodeSet::sample(rooms::load_playable_for(&args.scenes, variant)?, args.episodes as usize, seed));
     };
-    let scenes: Vec<_> = rooms::load(&args.scenes)?.into_iter().map(|(_, scene)| scene).collect();
-    let set = reference::read_starts(starts, &scenes)?;
+    let set = reference::read_starts(starts, &rooms::load(&args.scenes)?)?;
     args.variant.confirm(set.variant()).in_file(starts)?;
     if let Some((file, variant)) = checkpoint.filter(|&(_, variant)| variant != set.variant()) {
         bail!("{}: made for {}, but {} plays {variant}", starts.display(), set.variant(), file.display());

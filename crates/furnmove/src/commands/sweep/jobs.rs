@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use furnmove_eval::Summary;
 use furnmove_files::{InFile, create_folder, write_atomic};
 use furnmove_policy::Channel;
+use furnmove_scene::Scene;
 use furnmove_submission::sha256;
 use furnmove_sweep::{Arm, BASELINES_FOLDER, Sweep, run_folder};
 use furnmove_task::Variant;
@@ -55,9 +56,8 @@ impl<'p> Plan<'p> {
             let known: Vec<_> = known.map(|value| value.get_name().to_owned()).collect();
             ensure!(known.contains(name), "{}: eval.baselines: {name:?} is not one of {known:?}", file.display());
         }
-        let fingerprints = |paths| -> Result<Vec<_>> {
-            Ok(rooms::load(paths)?.iter().map(|(_, scene)| scene.fingerprint()).collect())
-        };
+        let fingerprints =
+            |paths| -> Result<Vec<_>> { Ok(rooms::load(paths)?.iter().map(Scene::fingerprint).collect()) };
         let eval = &sweep.eval;
         let episodes = format!("{:?} {} {} {RENDERER_VERSION}", fingerprints(&eval.scenes)?, eval.episodes, eval.seed);
         let training_scenes = if sweep.scenes.is_empty() { Vec::new() } else { fingerprints(&sweep.scenes)? };

@@ -82,14 +82,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Answer> {
     }
     json["failed"] = failures.iter().map(|(job, cause)| json!({"name": job.name, "error": cause})).collect();
     json["interrupted"] = json!(children.are_stopping());
+    let answer = Answer::new(text, json);
     if children.are_stopping() {
         eprintln!("stopped; the same command goes on from here");
+        return Ok(answer.with_exit_code(INTERRUPTED_EXIT));
     }
-    Ok(Answer::new(text, json).with_exit_code(if children.are_stopping() {
-        INTERRUPTED_EXIT
-    } else {
-        (!failures.is_empty()).into()
-    }))
+    Ok(answer.with_exit_code(u8::from(!failures.is_empty())))
 }
 
 fn check_folder(out: &Path) -> Result<()> {
