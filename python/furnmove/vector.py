@@ -46,8 +46,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Observations, ArrayLike, NDArray[Any]
         teacher: Makes `privileged.teacher()` available, at the cost of a search for every episode.
         threads: One per core if left out. Results do not depend on it.
         render_mode: "rgb_array" or None.
-        task: Only "furnmove" exists so far.
-        agents: Only 2 so far.
+        task: Only "furnmove"; the other tasks are in the furnmove program.
+        agents: Only 2.
     """
 
     metadata = {  # noqa: RUF012 (Gymnasium declares it so)
@@ -72,7 +72,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Observations, ArrayLike, NDArray[Any]
     ) -> None:
         if (task, agents) != (_native.TASK, _native.AGENTS):
             raise ValueError(
-                f"this release has {_native.TASK!r} for {_native.AGENTS} agents, not {task!r} for {agents}"
+                f"this package plays {_native.TASK!r} for {_native.AGENTS} agents, not {task!r} for {agents}"
             )
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"render_mode: expected 'rgb_array' or None, found {render_mode!r}")
