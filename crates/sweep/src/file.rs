@@ -35,7 +35,7 @@ pub struct Evaluation {
     pub baselines: Vec<String>,
     /// Also score every run with its messages zeroed.
     pub mute: bool,
-    /// Also score every run that sends messages with them shuffled between episodes.
+    /// Also score every run with its messages, if it sends any, shuffled between episodes.
     pub shuffle_messages: bool,
 }
 
