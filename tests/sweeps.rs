@@ -142,6 +142,16 @@ fn a_stored_sweep_gets_students_interval_and_a_plot() {
 }
 
 #[test]
+fn a_result_of_an_earlier_checkpoint_gets_no_table() {
+    let desk = Desk::new();
+    let mut result = desk.json("eval --checkpoint fixtures/run-v1 --scenes fixtures/scene-v1.json --episodes 2");
+    result["checkpoint"]["steps"] = json!(1);
+    desk.write("fixtures/run-v1/result.json", result.to_string());
+    let [text, _] = desk.succeed("report fixtures/run-v1");
+    assert!(text.starts_with("Not evaluated"), "{text}");
+}
+
+#[test]
 fn runs_that_differ_only_by_seed_are_one_row() {
     let desk = Desk::new();
     for (name, flags) in [("a-0", "--seed 0"), ("a-1", "--seed 1"), ("b", "--set ppo.epochs=1")] {

@@ -85,7 +85,9 @@ impl Report {
         let mut comparisons: Vec<_> = boards.iter().map(|board| Comparison::on(board, findings)).collect();
         comparisons.extend(Comparison::of_unscored(&findings.groups)?);
         json["comparisons"] = comparisons.iter().map(Comparison::to_json).collect();
-        Ok(Self { sections: comparisons.iter().map(Comparison::section).collect(), json })
+        // Results of checkpoints that have since been trained further leave a table with only its titles.
+        let sections = comparisons.iter().map(Comparison::section).filter(|section| section.cells.len() > 1);
+        Ok(Self { sections: sections.collect(), json })
     }
 
     pub fn text(&self) -> String {
