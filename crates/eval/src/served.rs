@@ -1,6 +1,6 @@
 //! One agent of a checkpoint, on the far side of the agent protocol.
 //!
-//! A matrix product rounds differently for different numbers of rows, and one flipped message bit changes an
+//! Some of burn's operations round differently for different numbers of rows, and one flipped message bit changes an
 //! episode. So every row is computed twice, which gives the shapes that [`crate::Network`] has with both agents.
 
 use anyhow::{Context, Result, bail, ensure};

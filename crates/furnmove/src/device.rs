@@ -7,6 +7,9 @@ use furnmove_passes::Passes;
 
 pub use self::gpu::traffic;
 
+/// The environment variable that numbers the GPU to use.
+pub const GPU_VARIABLE: &str = "FURNMOVE_GPU";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum DeviceKind {
     Auto,
@@ -121,11 +124,11 @@ mod gpu {
     use super::{Device, Precision, Result};
 
     pub fn cuda(precision: Precision) -> Result<Device> {
-        prepare("cuda", furnmove_gpu::cuda(local_rank())?, precision)
+        prepare("cuda", furnmove_gpu::cuda(gpu_number())?, precision)
     }
 
     pub fn vulkan(precision: Precision) -> Result<Device> {
-        prepare("vulkan", furnmove_gpu::vulkan(local_rank(), true)?, precision)
+        prepare("vulkan", furnmove_gpu::vulkan(gpu_number(), true)?, precision)
     }
 
     /// A real GPU, if one works. A Vulkan driver that runs on the CPU is far slower than our own CPU code.
@@ -135,14 +138,14 @@ mod gpu {
                 eprintln!("warning: passing over a GPU: {error:#}");
             }
         };
-        let cuda = furnmove_gpu::cuda(local_rank()).inspect_err(explain).map(|gpu| ("cuda", gpu));
-        let vulkan = |_| furnmove_gpu::vulkan(local_rank(), false).inspect_err(explain).map(|gpu| ("vulkan", gpu));
+        let cuda = furnmove_gpu::cuda(gpu_number()).inspect_err(explain).map(|gpu| ("cuda", gpu));
+        let vulkan = |_| furnmove_gpu::vulkan(gpu_number(), false).inspect_err(explain).map(|gpu| ("vulkan", gpu));
         cuda.or_else(vulkan).ok().map(|(kind, gpu)| prepare(kind, gpu, precision)).transpose()
     }
 
-    /// The ranks on one machine take its GPUs in turn.
-    fn local_rank() -> usize {
-        let names = ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
+    /// A sweep's jobs, and the ranks on one machine, take its GPUs in turn.
+    fn gpu_number() -> usize {
+        let names = [super::GPU_VARIABLE, "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
         names.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok()).unwrap_or(0)
     }
 

@@ -4,11 +4,8 @@ use anyhow::Result;
 use furnmove_eval::{Contestant, Decision, Game, Team, Thoughts};
 use furnmove_scene::Scene;
 use furnmove_task::{Action, JointAction, JointPolicy};
-use furnmove_teacher::{Guide, Lookout, joint_action};
+use furnmove_teacher::{Guide, Lookout, SOLO_COST, joint_action};
 use rand::RngExt;
-
-/// As in configs/default.toml.
-const SOLO_COST: u8 = 2;
 
 pub struct Teacher {
     pub scenes: Vec<Scene>,

@@ -4,12 +4,9 @@ use furnmove_render::Shot;
 use furnmove_sim::{Arena, Outcome, Poses, Trail, World};
 use furnmove_task::random::{Purpose, stream};
 use furnmove_task::{AGENTS, JointAction};
-use furnmove_teacher::{Lesson, Lookout, Stage};
+use furnmove_teacher::{Lesson, Lookout, SOLO_COST, Stage};
 
 use crate::Settings;
-
-/// As in configs/default.toml.
-const SOLO_COST: u8 = 2;
 
 self_cell::self_cell!(
     /// A stage that keeps its rooms alive, as a Python object can hold no borrow.

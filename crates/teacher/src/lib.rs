@@ -19,3 +19,6 @@ pub use lookout::Lookout;
 pub use routes::Routes;
 pub use stage::{SharedStage, Stage, StagePool};
 pub use table::DistanceTable;
+
+/// What an agent's own step costs outside training. It is also the default of `teacher.solo_cost`.
+pub const SOLO_COST: u8 = 2;

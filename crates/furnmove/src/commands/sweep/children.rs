@@ -14,7 +14,7 @@ use furnmove_files::{InFile, read_bytes};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::device::DeviceChoice;
+use crate::device::{DeviceChoice, GPU_VARIABLE};
 
 #[derive(Default)]
 struct State {
@@ -22,9 +22,11 @@ struct State {
     is_stopping: bool,
 }
 
+#[derive(Clone)]
 pub struct Children {
     program: PathBuf,
     common: Vec<String>,
+    gpu: Option<usize>,
     state: Arc<Mutex<State>>,
 }
 
@@ -49,7 +51,12 @@ impl Children {
             ["--json".to_owned(), format!("--threads={threads}")].into_iter().chain(device.arguments()).collect();
         // On Linux this stays the same program when the file is rebuilt during a sweep.
         let own = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
-        Ok(Self { program: own.map_or_else(std::env::current_exe, Ok)?, common, state })
+        Ok(Self { program: own.map_or_else(std::env::current_exe, Ok)?, common, gpu: None, state })
+    }
+
+    /// `gpu` counts round among the GPUs. Without one, the choice is this process's own.
+    pub fn on(&self, gpu: Option<usize>) -> Self {
+        Self { gpu, ..self.clone() }
     }
 
     pub fn are_stopping(&self) -> bool {
@@ -61,7 +68,11 @@ impl Children {
         let stderr = File::options().create(true).append(true).open(log).in_file(log)?;
         let earlier = stderr.metadata()?.len() as usize;
         let mut command = Command::new(&self.program);
-        command.arg0("furnmove").args(arguments).args(&self.common);
+        command
+            .arg0("furnmove")
+            .args(arguments)
+            .args(&self.common)
+            .envs(self.gpu.map(|gpu| (GPU_VARIABLE, gpu.to_string())));
         // In our group, Ctrl-C would reach it twice.
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(stderr).process_group(0);
         #[cfg(target_os = "linux")]

@@ -17,12 +17,13 @@ use crate::runs::StoredRun;
 /// Returns the jobs that failed, and why.
 pub fn all<'j>(plan: &Plan, jobs: &[&'j Job], children: &Children, at_once: usize) -> Vec<(&'j Job, String)> {
     let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-    let work = || {
+    let work = |worker| {
+        let children = children.on((at_once > 1).then_some(worker));
         while !children.are_stopping() {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(&job) = jobs.get(index) else { return };
             let say = |news: &str| eprintln!("[{}/{}] {}: {news}", index + 1, jobs.len(), plain(&job.name));
-            match one(plan, job, children, &say) {
+            match one(plan, job, &children, &say) {
                 Err(error) if !children.are_stopping() => {
                     say(&format!("failed: {error:#}"));
                     failures.lock().unwrap_or_else(PoisonError::into_inner).push((job, format!("{error:#}")));
@@ -31,7 +32,7 @@ pub fn all<'j>(plan: &Plan, jobs: &[&'j Job], children: &Children, at_once: usiz
             }
         }
     };
-    std::thread::scope(|scope| (0..at_once).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| (0..at_once).for_each(|worker| drop(scope.spawn(move || work(worker)))));
     failures.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
