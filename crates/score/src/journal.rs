@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use furnmove_files::{InFile, create_folder, parse_json, read_bytes};
+use furnmove_files::{InFile, claim, create_folder, parse_json, read_bytes};
 use serde::{Deserialize, Serialize};
 
 use crate::{Attempt, Planner};
@@ -50,7 +50,7 @@ impl Journal {
         create_folder(folder)?;
         let path = folder.join("attempts.jsonl");
         let file = OpenOptions::new().create(true).append(true).open(&path).in_file(&path)?;
-        file.try_lock().ok().with_context(|| format!("{}: another run is using this folder", folder.display()))?;
+        ensure!(claim(&file), "{}: another run is using this folder", folder.display());
         let bytes = read_bytes(&path)?;
         // A line without its end was cut off by a kill.
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
