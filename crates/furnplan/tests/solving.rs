@@ -114,6 +114,7 @@ fn a_malformed_file_is_invalid_and_a_missing_one_is_bad_input() {
     folder.refuse("validate nowhere.pddl --json", "nowhere.pddl");
     folder.refuse("solve sofa/problem.pddl sofa/domain.pddl", "this file is a problem, where a domain is expected");
     folder.refuse(&format!("solve {SOFA} --plan-file sofa/problem.pddl"), "would overwrite an input");
+    folder.refuse("solve --factored relay --plan-file relay/problem-tenant.pddl", "would overwrite an input");
     folder.refuse(&format!("solve {SOFA} --plan-file no/plan.txt"), "there is no folder no");
     folder.refuse("solve --factored sofa", "no domain-AGENT.pddl");
     folder.edit("sofa/problem.pddl", "(wide sofa)", "(wide soffa)");

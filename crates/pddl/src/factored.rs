@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use furnmove_files::{InFile, has_extension};
 
-use crate::Source;
+use crate::{Source, Task};
 
 /// One agent's files.
 #[derive(Clone, Debug)]
@@ -24,14 +24,12 @@ pub struct PartPaths {
     pub problem: PathBuf,
 }
 
-impl PartPaths {
-    pub fn read(&self) -> Result<Part> {
-        Ok(Part {
-            agent: self.agent.clone(),
-            domain: Source::read(&self.domain)?,
-            problem: Source::read(&self.problem)?,
-        })
-    }
+/// Reads the agents' files and joins them, as [`Task::factored`] does.
+pub fn read_task(parts: &[PartPaths]) -> Result<Task> {
+    let read = |PartPaths { agent, domain, problem }: &PartPaths| {
+        Ok(Part { agent: agent.clone(), domain: Source::read(domain)?, problem: Source::read(problem)? })
+    };
+    Ok(Task::factored(&parts.iter().map(read).collect::<Result<Vec<_>>>()?)?)
 }
 
 /// The folder's pairs of `domain-AGENT.pddl` and `problem-AGENT.pddl`, by the agents' names. There may be none.

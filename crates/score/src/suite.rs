@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use furnmove_files::{InFile, find_files};
-use furnplan_pddl::factored::{PartPaths, find_parts, require_parts};
+use furnplan_pddl::factored::{find_parts, read_task, require_parts};
 use furnplan_pddl::{Source, Task};
 
 /// At least one of its two forms is there.
@@ -29,8 +29,7 @@ impl Problem {
         if let Some([domain, problem]) = &self.files {
             return Ok(Task::parse(&Source::read(domain)?, &Source::read(problem)?)?);
         }
-        let parts = require_parts(self.factored.as_ref().context("the problem has no files")?)?;
-        Ok(Task::factored(&parts.iter().map(PartPaths::read).collect::<Result<Vec<_>>>()?)?)
+        read_task(&require_parts(self.factored.as_ref().context("the problem has no files")?)?)
     }
 }
 

@@ -5,8 +5,8 @@ use anyhow::{Context, Result};
 use furnmove_console::{Answer, Failure, parse_seconds};
 use furnmove_files::InFile;
 use furnplan_codmap::{Outcome, Roster, Settings, take_part};
+use furnplan_pddl::Step;
 use furnplan_pddl::factored::PartPaths;
-use furnplan_pddl::{Step, Task};
 use serde_json::json;
 
 use super::GAVE_UP;
@@ -32,7 +32,7 @@ pub struct Args {
     /// How long another agent may take to appear, or stay silent
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_seconds)]
     wait: Duration,
-    /// Exit at once, with code 11 and no answer, when standard input closes, so as not to outlive the program that started it
+    /// Exit with code 11 and no answer when standard input closes, so as not to outlive the parent
     #[arg(long, hide = true)]
     tethered: bool,
     #[command(flatten)]
@@ -52,7 +52,7 @@ pub fn run(args: &Args, seed: u64) -> Result<Answer> {
     let roster = Roster::read(&args.agent_list)?;
     let me = roster.place_of(&args.name).in_file(&args.agent_list)?;
     let own = PartPaths { agent: args.name.clone(), domain: args.domain.clone(), problem: args.problem.clone() };
-    let task = Task::factored(&[own.read()?]).inspect(|task| input::warn(&task.warnings))?;
+    let task = input::factored_task(&[own])?;
 
     let report = take_part(&task, &Settings { roster: &roster, me, patience: args.wait, seed }, &budget)?;
     let (ending, lines) = match report.outcome {

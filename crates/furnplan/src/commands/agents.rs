@@ -40,10 +40,9 @@ pub struct Args {
 pub fn run(args: &Args, seed: u64) -> Result<Answer> {
     let (start, budget) = (Instant::now(), interruptible(Budget::default())?);
     let parts = require_parts(&args.folder)?;
-    let inputs = || parts.iter().flat_map(|part| [&part.domain, &part.problem]);
-    args.plan_file.iter().try_for_each(|file| plan_file::check(file, inputs()))?;
+    args.plan_file.iter().try_for_each(|file| plan_file::check(file, input::files_of(&parts)))?;
     // Only to refuse bad files at once, and to validate the plan. The agents get none of it.
-    let task = input::factored_task(&args.folder)?;
+    let task = input::factored_task(&parts)?;
     let scratch = tempfile::tempdir().context(Failure("cannot make a temporary folder"))?;
     let folder = args.out.as_deref().unwrap_or(scratch.path());
     create_folder(folder)?;

@@ -4,6 +4,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use furnmove_console::{Answer, Failure, json_number};
 use furnplan_hanoi::Method;
+use furnplan_pddl::factored::require_parts;
 use furnplan_planner::{Mode, Options, Outcome, Report, Solution, solve};
 use serde_json::json;
 
@@ -53,11 +54,13 @@ pub struct Args {
 
 pub fn run(args: &Args, seed: u64) -> Result<Answer> {
     let (start, budget) = (Instant::now(), args.limits.start()?);
+    let parts = args.factored.as_deref().map(require_parts).transpose()?;
     if let Some(file) = &args.plan_file {
-        plan_file::check(file, [&args.domain, &args.problem].into_iter().flatten())?;
+        let factored = input::files_of(parts.as_deref().unwrap_or_default());
+        plan_file::check(file, args.domain.iter().chain(&args.problem).chain(factored))?;
     }
-    let task = match (&args.factored, &args.domain, &args.problem) {
-        (Some(folder), ..) => input::factored_task(folder)?,
+    let task = match (&parts, &args.domain, &args.problem) {
+        (Some(parts), ..) => input::factored_task(parts)?,
         (None, Some(domain), Some(problem)) => input::task(domain, problem)?,
         _ => bail!("give a domain and a problem, or --factored"),
     };
