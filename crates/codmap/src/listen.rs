@@ -72,10 +72,10 @@ impl Door {
                 // A port scan says nothing, and comes from anywhere.
                 let is_listed =
                     self.roster.members().iter().any(|member| *member.address.ip() == ip) || ip.is_loopback();
-                return self
-                    .events
-                    .send(Some(Event::Stranger(ip, fault)).filter(|_| is_listed && !hello.is_empty())?)
-                    .ok();
+                if !is_listed || hello.is_empty() {
+                    return None;
+                }
+                return self.events.send(Event::Stranger(ip, fault)).ok();
             }
         };
         self.events.send(Event::Joined(agent)).ok()?;

@@ -156,11 +156,6 @@ impl Task {
         self.types[kind].members.get_or_init(|| self.objects.indices().filter(|&id| self.is_a(id, kind)).collect())
     }
 
-    /// MA-PDDL's rule: a fact is private if its predicate or any of its objects is.
-    pub fn is_private(&self, atom: &GroundAtom) -> bool {
-        self.predicates[atom.symbol].is_private || atom.arguments.iter().any(|&object| self.objects[object].is_private)
-    }
-
     /// For each predicate, whether an action or a rule can change it.
     pub fn changing_predicates(&self) -> IndexVec<PredicateId, bool> {
         let mut changes: IndexVec<_, _> = self.predicates.iter().map(|symbol| symbol.stratum.is_some()).collect();

@@ -18,7 +18,7 @@ pub use crate::search::OnExpand;
 pub use crate::search::novelty::{Novelty, Seen};
 pub use crate::search::open::Open;
 pub use crate::space::Space;
-pub use crate::state::{State, bit, ones, set_bit};
+pub use crate::state::State;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use furnmove_console::Answer;
-use furnmove_files::write_atomic;
+use furnmove_files::{create_folder, write_atomic};
 use furnplan_hanoi::{Attempt, DEFAULT_DEPTH, Event, Method, Settings, Trace, towers};
 use furnplan_pddl::{Budget, Stop};
 use serde_json::json;
@@ -45,7 +45,7 @@ pub fn run(args: &Args, as_json: bool) -> Result<Answer> {
     let (start, budget) = (Instant::now(), args.limits.start()?);
     let attempt = towers::solve(args.disks, settings(args.method, args.depth, true)?, &budget)?;
     if let Some(folder) = &args.pddl {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        create_folder(folder)?;
         write_atomic(&folder.join("hanoi-domain.pddl"), towers::DOMAIN.as_bytes())?;
         write_atomic(&folder.join(format!("hanoi-{}.pddl", args.disks)), towers::problem(args.disks).as_bytes())?;
     }

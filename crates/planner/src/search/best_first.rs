@@ -7,7 +7,7 @@ use ordered_float::OrderedFloat;
 
 use super::open::Open;
 use super::registry::{Registry, StateId};
-use super::{Effort, Path};
+use super::{Effort, Path, trace_back};
 use crate::relax::Heuristic;
 use crate::{Space, State};
 
@@ -142,9 +142,6 @@ impl<'s, H: Heuristic> BestFirst<'s, H> {
     }
 
     fn path(&self, way: u32) -> Path {
-        let origins = std::iter::successors(self.ways[way as usize].origin, |&(way, _)| self.ways[way as usize].origin);
-        let mut path: Path = origins.map(|(_, operator)| operator).collect();
-        path.reverse();
-        path
+        trace_back(self.ways[way as usize].origin, |way| self.ways[way as usize].origin)
     }
 }

@@ -16,7 +16,7 @@ use super::lookahead::Lookahead;
 use super::novelty::Seen;
 use super::open::Open;
 use super::registry::{Registry, StateId};
-use super::{Effort, Path};
+use super::{Effort, Path, trace_back};
 use crate::relax::{Ff, Landmarks, Pairs};
 use crate::{Space, State};
 
@@ -293,9 +293,6 @@ impl<'g> Greedy<'g> {
     }
 
     fn path_to(&self, id: StateId) -> Path {
-        let origins = std::iter::successors(self.nodes[id].origin, |&(parent, _)| self.nodes[parent].origin);
-        let mut path: Path = origins.map(|(_, operator)| operator).collect();
-        path.reverse();
-        path
+        trace_back(self.nodes[id].origin, |parent| self.nodes[parent].origin)
     }
 }

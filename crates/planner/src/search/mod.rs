@@ -15,6 +15,14 @@ use furnplan_pddl::{Budget, Stop};
 use crate::State;
 
 pub type Path = Vec<OperatorId>;
+/// The steps that lead to a state with this origin, which is its parent and the step from there.
+fn trace_back<Id: Copy>(origin: Option<(Id, OperatorId)>, origin_of: impl Fn(Id) -> Option<(Id, OperatorId)>) -> Path {
+    let origins = std::iter::successors(origin, |&(parent, _)| origin_of(parent));
+    let mut path: Path = origins.map(|(_, operator)| operator).collect();
+    path.reverse();
+    path
+}
+
 /// Sees every state that is expanded.
 pub type OnExpand<'w> = &'w mut dyn FnMut(&GroundTask, &State);
 

@@ -7,9 +7,9 @@ use furnplan_pddl::ground::OperatorId;
 use furnplan_pddl::{Budget, Stop};
 use ordered_float::OrderedFloat;
 
-use super::Path;
 use super::best_first::is_cheaper;
 use super::registry::{Registry, StateId};
+use super::{Path, trace_back};
 use crate::Space;
 use crate::lists::Lists;
 
@@ -83,10 +83,7 @@ pub fn search_neighbourhood(space: &Space, plan: &[OperatorId], size: usize, bud
         }
         origins[id.index()] = Some(origin);
         if goals.binary_search(&id).is_ok() {
-            let back = std::iter::successors(origin, |(parent, _)| origins[parent.index()].flatten());
-            let mut path: Path = back.map(|(_, operator)| operator).collect();
-            path.reverse();
-            return Ok(path);
+            return Ok(trace_back(origin, |parent| origins[parent.index()].flatten()));
         }
         let is_useful = |to: StateId| {
             origins[to.index()].is_none() && (to.index() < edges.len() || goals.binary_search(&to).is_ok())
