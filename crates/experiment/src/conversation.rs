@@ -156,13 +156,15 @@ impl<'c> Conversation<'c> {
         let start = Instant::now();
         let (mut echoes, mut results) = (Vec::new(), Vec::new());
         for (place, RequestedCall { original, name, arguments }) in calls.iter().enumerate() {
-            let mut checked = arguments.as_object().cloned();
+            let checked = arguments.as_object().cloned();
             self.transcript.malformed_tool_calls += u64::from(checked.is_none() || Tool::named(name).is_none());
-            checked.iter_mut().for_each(|arguments| drop(arguments.insert("verbose".to_owned(), false.into())));
             let result = match checked {
                 None => failure("malformed tool call: the arguments are not a JSON object"),
                 Some(_) if place >= MAX_CALLS_RUN => failure(format!("at most {MAX_CALLS_RUN} calls run in a turn")),
-                Some(checked) => self.toolbox.call(name, checked).map_err(|error| Fault::Lost(format!("{error:#}")))?,
+                Some(mut checked) => {
+                    checked.insert("verbose".to_owned(), false.into());
+                    self.toolbox.call(name, checked).map_err(|error| Fault::Lost(format!("{error:#}")))?
+                }
             };
             let numbered = || format!("call_{}", self.transcript.tool_calls.len());
             let id = original["id"].as_str().filter(|id| !id.is_empty()).map_or_else(numbered, str::to_owned);

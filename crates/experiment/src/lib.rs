@@ -6,6 +6,7 @@ mod endpoint;
 pub mod fixtures;
 mod grade;
 mod journal;
+mod merge;
 mod prompts;
 mod record;
 mod run;
@@ -13,7 +14,7 @@ mod settings;
 mod summary;
 
 pub use endpoint::{Connection, Endpoint};
-pub use record::{Job, Think};
-pub use run::{Experiment, Outcome, merge};
-pub use settings::{Selection, Settings, Shard};
+pub use merge::merge;
+pub use run::{Experiment, Outcome};
+pub use settings::{Selection, Settings};
 pub use summary::Summary;

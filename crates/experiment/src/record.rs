@@ -1,5 +1,7 @@
 //! A line of trials.jsonl. Its shape is PDDL Copilot's, with some fields more.
 
+use std::fmt;
+
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -68,6 +70,14 @@ pub struct CaseId {
     pub plan_label: String,
 }
 
+impl fmt::Display for CaseId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { job, domain, problem, plan_label } = self;
+        let separator = if plan_label.is_empty() { "" } else { "_" };
+        write!(formatter, "{} {domain}/{problem}{separator}{plan_label}", name(job))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "KeyList", into = "KeyList")]
 pub struct Key {
@@ -87,6 +97,10 @@ impl Key {
     pub fn new(model: &str, case: &CaseId, variant: u32, with_tools: bool, think: Think) -> Self {
         let (tool_filter, prompt_style) = ("all".to_owned(), "minimal".to_owned());
         Self { model: model.to_owned(), case: case.clone(), variant, with_tools, think, tool_filter, prompt_style }
+    }
+
+    pub fn condition(&self) -> &'static str {
+        if self.with_tools { "tools" } else { "no-tools" }
     }
 }
 

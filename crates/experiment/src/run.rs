@@ -1,7 +1,7 @@
 //! A run: choose the trials, do those that have no result yet, and sum up.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
@@ -15,7 +15,8 @@ use crate::conversation::Conversation;
 use crate::endpoint::{Endpoint, Fault};
 use crate::fixtures::{self, Domain};
 use crate::grade::grade;
-use crate::journal::{Journal, SETUP, Setup, TRIALS, read_trials};
+use crate::journal::{Journal, Setup};
+use crate::merge::gather;
 use crate::record::{CaseId, FORMAT_VERSION, Job, Key, Trial, name};
 use crate::settings::pair_hash;
 use crate::{Selection, Settings, Summary};
@@ -93,13 +94,10 @@ impl Experiment<'_> {
             }
             for id in ids(domain).into_iter().filter(is_wanted) {
                 match Case::new(domain, &id) {
-                    Err(error) => eprintln!("warning: {} is left out: {error:#}", describe(&id)),
+                    Err(error) => eprintln!("warning: {id} is left out: {error:#}"),
                     Ok(case) => {
                         if case.belies_its_name(&id) {
-                            eprintln!(
-                                "warning: {}: the validator's verdict counts, and is not the name's",
-                                describe(&id)
-                            );
+                            eprintln!("warning: {id}: the validator's verdict counts, and is not the name's");
                         }
                         cases.insert(id, case);
                     }
@@ -149,14 +147,8 @@ impl Experiment<'_> {
             }
             let (mut last_fault, mut lost_in_a_row) = (None, 0);
             for ((key, result), count) in receiver.into_iter().zip(1..) {
-                let condition = if key.with_tools { "tools" } else { "no-tools" };
-                let progress = format!(
-                    "[{count}/{}] {} {} v{} {condition}",
-                    keys.len(),
-                    key.model,
-                    describe(&key.case),
-                    key.variant
-                );
+                let Key { model, case, variant, .. } = key;
+                let progress = format!("[{count}/{}] {model} {case} v{variant} {}", keys.len(), key.condition());
                 match result {
                     Ok(trial) => {
                         let reason = name(trial.grade.failure_reason);
@@ -183,77 +175,10 @@ impl Experiment<'_> {
     }
 }
 
-fn describe(CaseId { job, domain, problem, plan_label }: &CaseId) -> String {
-    format!("{} {domain}/{problem}{}{plan_label}", name(job), if plan_label.is_empty() { "" } else { "_" })
-}
-
 fn check_names(option: &str, wanted: &[String], known: BTreeSet<String>) -> Result<()> {
     let Some(unknown) = wanted.iter().find(|name| !known.contains(*name)) else { return Ok(()) };
     match closest(unknown, known.iter().map(String::as_str)) {
         Some(other) => bail!("{option}: there is no {unknown}; did you mean {other}?"),
         None => bail!("{option}: there is no {unknown}, only {}", Vec::from_iter(known).join(", ")),
     }
-}
-
-/// A run is given by its folder or by its file of trials.
-fn locate(run: &Path) -> Result<(&Path, PathBuf)> {
-    let file = if run.is_file() { run.to_owned() } else { run.join(TRIALS) };
-    ensure!(file.is_file(), "{}: there is no {TRIALS}", run.display());
-    Ok((run.parent().filter(|_| run.is_file()).unwrap_or(run), file))
-}
-
-fn join(setup: &mut Option<Setup>, folder: &Path) -> Result<()> {
-    match (setup.as_mut(), Setup::read(folder)?) {
-        (Some(setup), Some(other)) => setup.join(other, folder)?,
-        (None, other) => *setup = other,
-        (_, None) => {}
-    }
-    Ok(())
-}
-
-/// Opens `folder` and copies the trials of `runs` into it, if all were made alike.
-fn gather(mut setup: Option<Setup>, runs: &[&Path], folder: &Path) -> Result<Journal> {
-    let runs = runs.iter().map(|run| locate(run)).collect::<Result<Vec<_>>>()?;
-    runs.iter().try_for_each(|(folder, _)| join(&mut setup, folder))?;
-    let mut journal = Journal::open(folder)?;
-    // Settings that never got a result, perhaps because they were wrong, bind nobody.
-    if !journal.trials.is_empty() {
-        join(&mut setup, folder)?;
-    }
-    setup.iter().try_for_each(|setup| setup.write(folder))?;
-    runs.iter().try_for_each(|(_, file)| journal.absorb(file))?;
-    Ok(journal)
-}
-
-/// Sums up several runs as one, and joins them in `output_dir` if that is given. Recorded lines never change.
-pub fn merge(runs: &[PathBuf], output_dir: Option<&Path>, regrade: bool) -> Result<Summary> {
-    let mut runs: Vec<_> = runs.iter().map(PathBuf::as_path).collect();
-    let _held = output_dir.map(|folder| gather(None, &runs, folder)).transpose()?;
-    if let Some(folder) = output_dir {
-        runs = vec![folder];
-    }
-    let runs = runs.into_iter().map(locate).collect::<Result<Vec<_>>>()?;
-    let mut setup = None;
-    runs.iter().try_for_each(|(folder, _)| join(&mut setup, folder))?;
-    let domains: HashMap<_, _> = (setup.into_iter().flat_map(|setup| setup.domains))
-        .map(|(name, files)| (name.clone(), Domain { name, files }))
-        .collect();
-
-    let (mut trials, mut changed) = (HashMap::new(), 0);
-    for (_, file) in runs {
-        read_trials(&file, |key, mut trial, _| {
-            if regrade && !trials.contains_key(&key) {
-                let lacking = || format!("cannot grade {} again: {SETUP} lacks its files", describe(&key.case));
-                let case = Case::new(domains.get(&key.case.domain).with_context(lacking)?, &key.case);
-                let new = grade(&key, &case.with_context(lacking)?.truth, &trial.transcript);
-                changed += usize::from(new != trial.grade);
-                trial.grade = new;
-            }
-            trials.entry(key).or_insert(trial.without_texts());
-            Ok(())
-        })?;
-    }
-    let summary = Summary { regraded: regrade.then_some(changed), ..Summary::new(trials.iter(), 0) };
-    output_dir.iter().try_for_each(|folder| summary.write(folder))?;
-    Ok(summary)
 }

@@ -86,8 +86,7 @@ impl Summary {
         let grouped = |prompts: fn(&Key) -> &'static str| {
             let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
             for &(key, trial) in &trials {
-                let condition = if key.with_tools { "tools" } else { "no-tools" };
-                let (model, think, task) = (key.model.clone(), key.think, key.case.job);
+                let (model, think, task, condition) = (key.model.clone(), key.think, key.case.job, key.condition());
                 groups.entry(Label { model, think, task, condition, prompts: prompts(key) }).or_default().push(trial);
             }
             groups.into_iter().map(|(label, trials)| Group::new(label, &trials)).collect()
