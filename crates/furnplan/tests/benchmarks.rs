@@ -5,18 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::needs;
-use crate::program::{Folder, Ran, repository};
-
-/// `None` skips the test.
-fn benchmark(name: &str) -> Option<PathBuf> {
-    let data = std::env::var_os("FURNMOVE_TEST_DATA").map_or_else(|| repository().join("../shared"), PathBuf::from);
-    let folder = data.join("pddl").join(name).canonicalize().ok();
-    if folder.is_none() {
-        needs::skip("data", format!("there is no pddl/{name} in {}", data.display()));
-    }
-    folder
-}
+use crate::program::{Folder, Ran, benchmark};
 
 fn run(folder: &Folder, arguments: &str, paths: impl IntoIterator<Item = PathBuf>) -> Ran {
     let mut command = folder.command(env!("CARGO_BIN_EXE_furnplan"));

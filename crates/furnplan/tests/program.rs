@@ -4,10 +4,22 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
+use crate::needs;
+
 pub const SOFA: &str = "sofa/domain.pddl sofa/problem.pddl";
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// A published benchmark's folder. `None` skips the test.
+pub fn benchmark(name: &str) -> Option<PathBuf> {
+    let data = std::env::var_os("FURNMOVE_TEST_DATA").map_or_else(|| repository().join("../shared"), PathBuf::from);
+    let folder = data.join("pddl").join(name).canonicalize().ok();
+    if folder.is_none() {
+        needs::skip("data", format!("there is no pddl/{name} in {}", data.display()));
+    }
+    folder
 }
 
 /// A folder of the test's own.

@@ -136,9 +136,12 @@ fn only_a_proof_makes_a_task_unsolvable() {
 }
 
 #[test]
-fn every_method_heeds_its_budget() {
-    for method in Method::ALL {
-        let attempt = towers::solve(4, settings(method), &Budget::default().with_time(Duration::ZERO)).unwrap();
+fn the_searches_that_can_take_long_heed_the_time_limit() {
+    // Time enough to ground the task, or the method would never start.
+    let time = Duration::from_millis(100);
+    for method in [Method::Forward, Method::IterativeDeepening, Method::MeansEnds, Method::PartialOrder] {
+        let settings = Settings { method, depth: usize::MAX, keeps_trace: false };
+        let attempt = towers::solve(16, settings, &Budget::default().with_time(time)).unwrap();
         assert!(matches!(attempt.report.outcome, Outcome::GaveUp { stop: Stop::Time, .. }), "{method:?}");
     }
 }

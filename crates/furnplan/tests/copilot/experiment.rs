@@ -1,14 +1,12 @@
 //! What is asked, and how it is scored.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use super::mock::{Mock, Response, call, completion, diligent, say, texts, tool_result};
 use super::{exits, is_refused, succeeds};
-use crate::needs;
-use crate::program::{Folder, repository};
+use crate::program::{Folder, benchmark, repository};
 
 /// One trial: whether the good domain `canal` is valid.
 pub const ONE: &str = "--smoke --domains canal --tasks validate_domain --problems p01";
@@ -21,6 +19,7 @@ fn one_result(condition: &str, model: impl Fn(&Value, usize) -> Response + Send 
 }
 
 fn assert_tools_always_deliver(summary: &Value) {
+    assert_ne!(summary["trials"], 0);
     for group in summary["groups"].as_array().unwrap().iter().filter(|group| group["condition"] == "tools") {
         for rate in ["tool_selected", "tool_verified_success", "delivered_success"] {
             assert_eq!(group[rate]["count"], group["n"], "{group}");
@@ -63,11 +62,7 @@ fn renamed_domains_keep_their_answers_and_none_of_their_words() {
 
 #[test]
 fn the_published_fixtures_get_the_verdicts_that_their_names_claim() {
-    let data = std::env::var_os("FURNMOVE_TEST_DATA").map_or(repository().join("../shared"), PathBuf::from);
-    let domains = data.join("pddl/copilot");
-    if !domains.is_dir() {
-        return needs::skip("data", format!("there is no {}", domains.display()));
-    }
+    let Some(domains) = benchmark("copilot") else { return };
     for renaming in ["", "--rename-symbols"] {
         let (folder, mock) = (Folder::empty(), Mock::new(diligent));
         let mut command = folder.eval(&mock, &format!("--variants 11 --shard 0/40 {renaming}"));
