@@ -25,6 +25,11 @@ fn passing_faults_are_retried() {
 }
 
 #[test]
+fn a_time_out_may_be_longer_than_the_clock_can_count() {
+    succeeds(Folder::empty().eval(&Mock::new(diligent), &format!("{ONE} --request-timeout 1e19")));
+}
+
+#[test]
 fn retry_after_is_obeyed() {
     let mock = Mock::new(|_, earlier| if earlier == 0 { Response::RetryAfter("0.7") } else { say("") });
     let start = Instant::now();
