@@ -120,5 +120,10 @@ pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 
 pub fn parse_duration(text: &str, unit_seconds: f64) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|units: f64| Duration::try_from_secs_f64(unit_seconds * units).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a length of time above 0")
+    // A thousand years is as good as any longer time, and can still be added to a clock's reading.
+    let longest = Duration::from_secs(1000 * 365 * 24 * 3600);
+    duration
+        .filter(|duration| !duration.is_zero())
+        .map(|duration| duration.min(longest))
+        .ok_or("expected a length of time above 0")
 }

@@ -266,3 +266,14 @@ fn a_task_too_large_to_ground_is_refused() {
     assert!(matches!(furnplan_pddl::ground::ground(&task, &Budget::default()), Err(Stop::TooLarge(_))));
     assert_eq!(judge(&task, "(a o1 o2 o3 o4 o5 o6)"), "cost 1");
 }
+
+/// Searching all 20,000 cells for each of them would pass the limit on a step's cases.
+#[test]
+fn a_rule_asked_of_every_object_does_not_search_all_objects_each_time() {
+    let domain = "(:types cell) (:predicates (at ?c - cell) (next ?c ?to - cell) (ahead ?to - cell))
+        (:derived (ahead ?to - cell) (exists (?c - cell) (and (next ?c ?to) (at ?c))))
+        (:action go :effect (forall (?c - cell) (and (not (at ?c)) (when (ahead ?c) (at ?c)))))";
+    let cells: String = (0..20_000).map(|cell| format!("c{cell} ")).collect();
+    let problem = format!("(:objects {cells} - cell) (:init (at c0) (next c0 c7) (next c7 c9)) (:goal (at c9))");
+    check(domain, &problem, &[("(go)\n(go)", "cost 2"), ("(go)", "unmet goal: (at c9)")]);
+}

@@ -21,8 +21,6 @@ const MAX_REPLY_BYTES: u64 = 64 << 20;
 const MAX_ERROR_CHARS: usize = 400;
 const MAX_WAIT: Duration = Duration::from_secs(120);
 const CONNECT_TIME: Duration = Duration::from_secs(30);
-/// As good as no limit. ureq panics on a time-out that overflows the clock.
-const MAX_REQUEST_TIME: Duration = Duration::from_secs(u32::MAX as u64);
 /// A shorter key is a placeholder such as `EMPTY`, and removing it from answers would change them.
 const MIN_SECRET_BYTES: usize = 8;
 
@@ -118,7 +116,7 @@ impl Endpoint {
             // A connection costs little beside a completion, and a stale one would count as a fault.
             .max_idle_connections(0)
             .timeout_connect(Some(CONNECT_TIME))
-            .timeout_global(Some(connection.request_timeout.min(MAX_REQUEST_TIME)))
+            .timeout_global(Some(connection.request_timeout))
             .build();
         Ok(Self {
             agent: agent.into(),

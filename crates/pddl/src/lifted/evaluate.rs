@@ -1,11 +1,12 @@
 //! The truth of formulas in one state.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::State;
-use crate::model::{Fluent, Formula, GroundAtom, ObjectId, Task, Term, Variable, binding};
+use crate::model::{Atom, Fluent, Formula, GroundAtom, ObjectId, PredicateId, Task, Term, TypeId, Variable, binding};
 use crate::numeric::Expr;
 use crate::{Budget, Stop};
 
@@ -28,7 +29,12 @@ pub struct Evaluator<'e> {
     trying: Option<(usize, usize)>,
     /// Whether that try has read an atom of a lower stratum that is not settled.
     is_premature: bool,
+    /// The objects that make a pattern true. Without this, a rule asked of every cell would search all cells each time.
+    fillers: FxHashMap<Pattern, Rc<[ObjectId]>>,
 }
+
+/// An atom that is not derived, with holes for one variable of a type.
+type Pattern = (PredicateId, Vec<Option<ObjectId>>, TypeId);
 
 struct Derived {
     atom: GroundAtom,
@@ -39,8 +45,8 @@ struct Derived {
 
 impl<'e> Evaluator<'e> {
     pub fn new(task: &'e Task, state: &'e State, budget: &'e Budget) -> Self {
-        let (derived, places, pending) = Default::default();
-        Self { task, state, budget, bindings: 0, derived, places, pending, trying: None, is_premature: false }
+        let (derived, places, pending, fillers) = Default::default();
+        Self { task, state, budget, bindings: 0, derived, places, pending, trying: None, is_premature: false, fillers }
     }
 
     pub fn value(&self, expr: &Expr<Fluent>, binding: &[ObjectId]) -> f64 {
@@ -86,7 +92,7 @@ impl<'e> Evaluator<'e> {
         visit: Visit<'_, 'e>,
     ) -> Result<bool, Stop> {
         let mut literals = Vec::new();
-        if let Some((formula, positive)) = guard.filter(|_| variables.len() > 1) {
+        if let Some((formula, positive)) = guard {
             necessary_literals(formula, positive, &mut literals);
         }
         self.bind_next(variables, &literals, binding, visit)
@@ -100,11 +106,17 @@ impl<'e> Evaluator<'e> {
         visit: Visit<'_, 'e>,
     ) -> Result<bool, Stop> {
         let Some((variable, rest)) = variables.split_first() else { return visit(self, binding) };
-        'objects: for &object in self.task.members(variable.kind) {
-            self.bindings += 1;
-            self.budget.tick().and(if self.bindings > MAX_BINDINGS { Err(TOO_MANY_BINDINGS) } else { Ok(()) })?;
-            binding[variable.slot as usize] = object;
-            for literal in literals.iter().filter(|literal| literal.last_slot == Some(variable.slot)) {
+        let (task, decided) = (self.task, literals.iter().filter(|literal| literal.last_slot == Some(variable.slot)));
+        let facts = decided.clone().filter_map(|literal| match literal.formula {
+            Formula::Atom(atom) if literal.positive && task.predicates[atom.symbol].stratum.is_none() => Some(atom),
+            _ => None,
+        });
+        // The shortest has the fewest patterns, so its answer is the most often reused.
+        let fillers = facts.min_by_key(|atom| atom.arguments.len()).map(|atom| self.fill(atom, variable, binding));
+        'objects: for &object in fillers.transpose()?.as_deref().unwrap_or(task.members(variable.kind)) {
+            self.bind(variable, object, binding)?;
+            // After the last variable, `visit` tests everything anyway.
+            for literal in decided.clone().filter(|_| !rest.is_empty()) {
                 if !self.holds(literal.formula, literal.positive, binding)? {
                     continue 'objects;
                 }
@@ -114,6 +126,27 @@ impl<'e> Evaluator<'e> {
             }
         }
         Ok(false)
+    }
+
+    fn bind(&mut self, variable: &Variable, object: ObjectId, binding: &mut [ObjectId]) -> Result<(), Stop> {
+        self.bindings += 1;
+        binding[variable.slot as usize] = object;
+        self.budget.tick().and(if self.bindings > MAX_BINDINGS { Err(TOO_MANY_BINDINGS) } else { Ok(()) })
+    }
+
+    /// The variable's values that make the atom true. Its other variables are bound.
+    fn fill(&mut self, atom: &Atom, variable: &Variable, binding: &mut [ObjectId]) -> Result<Rc<[ObjectId]>, Stop> {
+        let known = |term: &Term| (term.slot() != Some(variable.slot)).then(|| term.object(binding));
+        let pattern = (atom.symbol, atom.arguments.iter().map(known).collect(), variable.kind);
+        if let Some(found) = self.fillers.get(&pattern) {
+            return Ok(found.clone());
+        }
+        let mut found = Vec::new();
+        for &object in self.task.members(variable.kind) {
+            self.bind(variable, object, binding)?;
+            found.extend(self.state.atoms.contains(&atom.bind(binding)).then_some(object));
+        }
+        Ok(self.fillers.entry(pattern).or_insert(found.into()).clone())
     }
 
     fn is_true(&mut self, atom: GroundAtom) -> Result<bool, Stop> {
