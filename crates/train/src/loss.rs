@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use furnmove_policy::{Deliberation, matrix};
-use furnmove_product::{Dense, Product, dot_rows, product, squared_error};
+use furnmove_product::{Dense, Product, dot_rows, product, scale_rows, squared_error};
 use furnmove_teacher::targets::Targets;
 
 use crate::Config;
@@ -112,9 +112,9 @@ pub fn joint_probabilities<B: Product>(
     agents: usize,
 ) -> Tensor<B, 2> {
     let ([moments, components], size) = (log_weights.dims(), log_rows.dims()[1] / agents);
-    let rows =
-        |agent| log_rows.clone().narrow(1, agent * size, size).reshape([moments, components, size / components]).exp();
-    let weighted = rows(0) * log_weights.exp().reshape([moments, components, 1]);
+    let shape = [moments, components, size / components];
+    let rows = |agent| log_rows.clone().narrow(1, agent * size, size).reshape(shape).exp();
+    let weighted = scale_rows(rows(0).flatten(0, 1), log_weights.exp().reshape([-1, 1])).reshape(shape);
     let all_but_last = (1..agents - 1).fold(weighted, |earlier, agent| {
         let count = moments * components;
         let pairs = earlier.reshape([count as i32, -1, 1]) * rows(agent).reshape([count as i32, 1, -1]);

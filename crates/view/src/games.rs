@@ -35,7 +35,7 @@ impl Games {
                 let _ = reply.send(Err(error));
             }
         });
-        let start = answer.recv().context(GONE)??;
+        let start = answer.recv().ok().context(GONE)??;
         let mut games = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let number = games.back().map_or(0, |(last, _)| last + 1);
         games.push_back((number, turns));
@@ -52,6 +52,6 @@ impl Games {
         let turns = games.iter().find(|(number, _)| *number == game).map(|(_, turns)| turns);
         turns.and_then(|turns| turns.send((overrides, reply)).ok()).context(GONE)?;
         drop(games);
-        answer.recv().context(GONE)?
+        answer.recv().ok().context(GONE)?
     }
 }
