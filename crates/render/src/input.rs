@@ -2,7 +2,7 @@ use furnmove_task::camera::{Frame, FrameLayout, SIDE};
 use multiversion::multiversion;
 
 /// Turns a frame into a network's input.
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512bw+avx512dq", "x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn pack(frame: &Frame, layout: FrameLayout, values: &mut [f32]) {
     match (layout.pool(), layout.patch()) {
         // Constants let the usual sizes vectorise.

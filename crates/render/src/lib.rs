@@ -1,7 +1,7 @@
 //! The agents' camera: poses in, pixels out. This CPU implementation is the reference for the GPU's.
 
+mod band;
 mod input;
-mod lanes;
 pub mod packed;
 mod raster;
 mod rays;
