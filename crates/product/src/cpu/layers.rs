@@ -9,45 +9,58 @@ use super::{Matrix, OnCpu};
 use crate::Pass;
 use crate::operations::{Affine, GatedWrite, LogSoftmax, NORM_EPSILON, Normalise, Squash};
 
+/// So few that their sums and gradients stay in the cache from one pass to the next.
+const PATCHES_AT_ONCE: usize = 128;
+
 impl OnCpu<3> for Affine {
     #[inline(always)]
     fn forward(&self, [input, weights, bias]: [Matrix; 3], output: &mut Vec<f32>) {
-        let patches = Factor::new(input.values, weights.rows().len());
-        (0..patches.rows).for_each(|_| output.extend_from_slice(bias.values));
-        multiply(patches, Weights::of(weights).upright(), output, if self.relu { Finish::Relu } else { Finish::Keep });
+        let (depth, weights) = (weights.rows().len(), Weights::of(weights));
+        for patches in input.values.chunks(PATCHES_AT_ONCE * depth) {
+            let (patches, start) = (Factor::new(patches, depth), output.len());
+            (0..patches.rows).for_each(|_| output.extend_from_slice(bias.values));
+            let finish = if self.relu { Finish::Relu } else { Finish::Keep };
+            multiply(patches, weights.upright(), &mut output[start..], finish);
+        }
     }
 
     #[inline(always)]
-    fn backward(&self, pass: Pass<Matrix, 3>, [to_input, to_weights, to_bias]: [Option<&mut [f32]>; 3]) {
+    fn backward(&self, pass: Pass<Matrix, 3>, [mut to_input, mut to_weights, mut to_bias]: [Option<&mut [f32]>; 3]) {
         let [input, weights, _] = pass.inputs;
-        let gradient = before_relu(&pass, self.relu);
-        if let Some(sums) = to_bias {
-            for row in gradient.chunks_exact(weights.cols) {
-                add(sums, [row], |[slope]| slope);
+        let (depth, cols, weights) = (weights.rows().len(), weights.cols, Weights::of(weights));
+        for (index, patches) in input.values.chunks(PATCHES_AT_ONCE * depth).enumerate() {
+            let (first, patches) = (index * PATCHES_AT_ONCE, Factor::new(patches, depth));
+            let [gradient, output] =
+                [pass.gradient, pass.output].map(|all| &all.values[first * cols..][..patches.rows * cols]);
+            let gradient = before_relu(gradient, output, self.relu);
+            if let Some(sums) = &mut to_bias {
+                for row in gradient.chunks_exact(cols) {
+                    add(sums, [row], |[slope]| slope);
+                }
             }
-        }
-        let gradient = Factor::new(&gradient, weights.cols);
-        if let Some(sums) = to_weights {
-            let patches = Factor::new(input.values, weights.rows().len());
-            multiply(patches.transposed(), &Strips::new(gradient), sums, Finish::Keep);
-        }
-        if let Some(sums) = to_input {
-            multiply(gradient, Weights::of(weights).transposed(), sums, Finish::Keep);
+            let gradient = Factor::new(&gradient, cols);
+            if let Some(sums) = &mut to_weights {
+                multiply(patches.transposed(), &Strips::new(gradient), sums, Finish::Keep);
+            }
+            if let Some(sums) = &mut to_input {
+                multiply(
+                    gradient,
+                    weights.transposed(),
+                    &mut sums[first * depth..][..patches.rows * depth],
+                    Finish::Keep,
+                );
+            }
         }
     }
 }
 
 #[inline(always)]
-fn before_relu<'a>(pass: &Pass<Matrix<'a>, 3>, relu: bool) -> Cow<'a, [f32]> {
+fn before_relu<'a>(gradient: &'a [f32], output: &[f32], relu: bool) -> Cow<'a, [f32]> {
     if !relu {
-        return pass.gradient.values.into();
+        return gradient.into();
     }
     let mut passed = Vec::new();
-    append(
-        &mut passed,
-        [pass.gradient.values, pass.output.values],
-        |[slope, value]| if value > 0.0 { slope } else { 0.0 },
-    );
+    append(&mut passed, [gradient, output], |[slope, value]| if value > 0.0 { slope } else { 0.0 });
     passed.into()
 }
 
@@ -75,7 +88,7 @@ impl OnCpu<3> for Normalise {
     #[inline(always)]
     fn backward(&self, pass: Pass<Matrix, 3>, [mut to_input, mut to_gains, mut to_shifts]: [Option<&mut [f32]>; 3]) {
         let [input, gains, _] = pass.inputs;
-        let (gradient, cols) = (before_relu(&pass, self.relu), input.cols);
+        let (gradient, cols) = (before_relu(pass.gradient.values, pass.output.values, self.relu), input.cols);
         for (index, (row, slopes)) in input.rows().zip(gradient.chunks_exact(cols)).enumerate() {
             let (mean, scale) = moments(row);
             let normal = |value: f32| (value - mean) * scale;

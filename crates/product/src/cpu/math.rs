@@ -73,10 +73,18 @@ pub fn add<const N: usize>(sums: &mut [f32], mut rows: [&[f32]; N], term: impl F
 
 /// Appends `term` of each place of the rows.
 #[inline(always)]
-pub fn append<const N: usize>(output: &mut Vec<f32>, rows: [&[f32]; N], term: impl Fn([f32; N]) -> f32) {
-    let start = output.len();
-    output.resize(start + rows[0].len(), 0.0);
-    add(&mut output[start..], rows, term);
+pub fn append<const N: usize>(output: &mut Vec<f32>, mut rows: [&[f32]; N], term: impl Fn([f32; N]) -> f32) {
+    let count = rows[0].len();
+    for row in &mut rows {
+        *row = &row[..count];
+    }
+    // `extend` is not inlined, and would lose the caller's vector instructions.
+    output.reserve(count);
+    for (place, value) in output.spare_capacity_mut()[..count].iter_mut().enumerate() {
+        value.write(term(std::array::from_fn(|row| rows[row][place])));
+    }
+    // SAFETY: those values have just been written.
+    unsafe { output.set_len(output.len() + count) }
 }
 
 #[cfg(test)]
