@@ -8,7 +8,7 @@ use super::tile::{Kernel, LANES, MOST_COLS, MOST_ROWS, Tile};
 /// About as many values as the first-level cache holds.
 const CACHED_VALUES: usize = 8192;
 const LONGEST_RUN: usize = 256;
-const BAND_ROWS: usize = 64;
+const BAND_ROWS: usize = 128;
 /// The values in a line of the cache.
 const CACHE_LINE: usize = 16;
 
@@ -96,26 +96,32 @@ pub fn multiply(lhs: Factor, rhs: &Strips, sums: &mut [f32], finish: Finish) {
     // Whichever factor fits in the cache stays there while the other passes by.
     let band = if run * cols <= CACHED_VALUES { tile_rows } else { BAND_ROWS };
     let (row_step, step) = if lhs.is_transposed { (1, lhs.rows) } else { (depth, 1) };
-    for start in (0..depth).step_by(run) {
-        let end = depth.min(start + run);
-        let floor = if finish == Finish::Relu && end == depth { 0.0 } else { f32::NEG_INFINITY };
-        for band_top in (0..lhs.rows).step_by(band) {
-            for first in (0..cols).step_by(tile_cols) {
-                let width = tile_cols.min(cols - first);
-                let padded = width.next_multiple_of(LANES);
-                let lines = &rhs.values[rhs.offset + first * depth..][start * padded..end * padded];
-                let bottom = (band_top + band).min(if finish == Finish::Mirror { first + width } else { lhs.rows });
+    let tiles = lhs.rows.div_ceil(tile_rows) * cols.div_ceil(tile_cols) * depth.div_ceil(run);
+    let strips = &rhs.values[rhs.offset..];
+    // The largest of the three is seldom in the cache, so it is fetched at an even pace, one stretch ahead.
+    let (largest, stretch) = match lhs.is_transposed {
+        true if sums.len() > lhs.values.len() => (&*sums, band * cols),
+        true => (lhs.values, lhs.values.len()),
+        false if strips.len() > lhs.values.len() => (strips, run * tile_cols),
+        false => (lhs.values, 2 * band * depth),
+    };
+    let (mut soon, pace) = (largest.as_ptr().wrapping_add(stretch), largest.len().div_ceil(tiles.max(1)));
+    for band_top in (0..lhs.rows).step_by(band) {
+        for first in (0..cols).step_by(tile_cols) {
+            let width = tile_cols.min(cols - first);
+            let padded = width.next_multiple_of(LANES);
+            let bottom = (band_top + band).min(if finish == Finish::Mirror { first + width } else { lhs.rows });
+            for start in (0..depth).step_by(run) {
+                let end = depth.min(start + run);
+                let floor = if finish == Finish::Relu && end == depth { 0.0 } else { f32::NEG_INFINITY };
+                let lines = &strips[first * depth..][start * padded..end * padded];
                 for top in (band_top..bottom).step_by(tile_rows) {
                     // A tile that overhangs the last row repeats it.
                     let rows = std::array::from_fn(|row| (top + row).min(bottom - 1) * row_step + start * step);
-                    let tile = Tile { lhs: lhs.values, rows, step, lines, floor };
-                    add_tile(
-                        &tile,
-                        kernel,
-                        &mut sums[top * cols + first..],
-                        cols,
-                        [tile_rows.min(bottom - top), width],
-                    );
+                    let tile = Tile { lhs: lhs.values, rows, step, lines, soon, floor };
+                    let shape = [tile_rows.min(bottom - top), width];
+                    add_tile(&tile, kernel, &mut sums[top * cols + first..], cols, shape);
+                    soon = soon.wrapping_add(pace);
                 }
             }
         }

@@ -51,6 +51,8 @@ pub struct Tile<'a> {
     pub step: usize,
     /// The right-hand factor's lines, each as wide as the tile.
     pub lines: &'a [f32],
+    /// Where values that will be needed soon begin. They are asked for along the way, and never read.
+    pub soon: *const f32,
     /// Sums below this are raised to it.
     pub floor: f32,
 }

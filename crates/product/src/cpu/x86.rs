@@ -31,6 +31,7 @@ impl Tile<'_> {
                 *totals = load(sums.add(row * stride));
             }
             for index in 0..depth {
+                _mm_prefetch::<_MM_HINT_T1>(self.soon.wrapping_add(index * 2 * LANES).cast());
                 let line = load(lines.add(index * width));
                 for ((wide, narrow), row) in tile.iter_mut().zip(&self.rows) {
                     let left = _mm512_set1_ps(*lhs.add(row + index * self.step));
@@ -76,6 +77,7 @@ impl Tile<'_> {
                 // This takes every register. Given the loop below, the compiler spills a sum and halves the speed.
                 std::arch::asm!(
                     "2:",
+                    "prefetcht1 [{soon}]", "add {soon}, 32",
                     "vmovups ymm12, [{line}]", "vmovups ymm13, [{line} + 32]", "vmovups ymm14, [{line} + 64]",
                     "vbroadcastss ymm15, [{left} + 4 * {a}]",
                     "vfmadd231ps ymm0, ymm12, ymm15", "vfmadd231ps ymm1, ymm13, ymm15", "vfmadd231ps ymm2, ymm14, ymm15",
@@ -88,7 +90,7 @@ impl Tile<'_> {
                     "lea {left}, [{left} + 4 * {step}]", "add {line}, 96", "dec {depth}", "jnz 2b",
                     left = inout(reg) lhs => _, line = inout(reg) lines => _, depth = inout(reg) depth => _,
                     a = in(reg) self.rows[0], b = in(reg) self.rows[1], c = in(reg) self.rows[2], d = in(reg) self.rows[3],
-                    step = in(reg) self.step,
+                    step = in(reg) self.step, soon = inout(reg) self.soon => _,
                     inout("ymm0") *a0, inout("ymm1") *a1, inout("ymm2") *a2,
                     inout("ymm3") *b0, inout("ymm4") *b1, inout("ymm5") *b2,
                     inout("ymm6") *c0, inout("ymm7") *c1, inout("ymm8") *c2,
