@@ -18,7 +18,12 @@ impl OnCpu<3> for Affine {
         let (depth, weights) = (weights.rows().len(), Weights::of(weights));
         for patches in input.values.chunks(PATCHES_AT_ONCE * depth) {
             let (patches, start) = (Factor::new(patches, depth), output.len());
-            (0..patches.rows).for_each(|_| output.extend_from_slice(bias.values));
+            // Doubling takes few copies, however short the rows are.
+            let end = start + patches.rows * bias.cols;
+            output.extend_from_slice(bias.values);
+            while output.len() < end {
+                output.extend_from_within(start..output.len().min(start + end - output.len()));
+            }
             let finish = if self.relu { Finish::Relu } else { Finish::Keep };
             multiply(patches, weights.upright(), &mut output[start..], finish);
         }

@@ -143,13 +143,20 @@ fn add_tile(tile: &Tile, kernel: Kernel, sums: &mut [f32], stride: usize, [heigh
     (0..height).for_each(|row| sums[row * stride..][..width].copy_from_slice(&spare[row][..width]));
 }
 
-/// Copies the upper triangle to the lower, a few columns at a time for the cache's sake.
+/// Copies the upper triangle to the lower, in blocks for the cache's sake.
 fn mirror(square: &mut [f32], side: usize) {
     for first in (0..side).step_by(LANES) {
-        for row in first + 1..side {
-            for col in first..row.min(first + LANES) {
-                square[row * side + col] = square[col * side + row];
-            }
+        let below = side.min(first + LANES);
+        for row in first + 1..below {
+            (first..row).for_each(|col| square[row * side + col] = square[col * side + row]);
+        }
+        let (upper, lower) = square.split_at_mut(below * side);
+        if lower.is_empty() {
+            break;
+        }
+        let sources: [_; LANES] = std::array::from_fn(|col| &upper[(first + col) * side + below..][..side - below]);
+        for (place, row) in (0..side - below).zip(lower.chunks_exact_mut(side)) {
+            row[first..][..LANES].copy_from_slice(&sources.map(|source| source[place]));
         }
     }
 }
@@ -178,6 +185,21 @@ mod tests {
                 multiply(lhs, &Strips::for_kernel(rhs, kernel), &mut sums, Finish::Relu);
                 assert!(sums == expected, "{kernel:?}: {rows} × {depth} × {cols}, flips {flips}");
             }
+        }
+    }
+
+    #[test]
+    fn mirroring_gives_the_whole_of_a_symmetric_product() {
+        const DEPTH: usize = 5;
+        for (side, kernel) in (1..=70).flat_map(|side| Kernel::available().map(move |it| (side, it))) {
+            let values: Vec<_> = (0..side * DEPTH).map(|i| (i * i % 23) as f32 - 11.0).collect();
+            let factor = Factor::new(&values, DEPTH);
+            let [whole, mirrored] = [Finish::Keep, Finish::Mirror].map(|finish| {
+                let mut sums = vec![0.0; side * side];
+                multiply(factor, &Strips::for_kernel(factor.transposed(), kernel), &mut sums, finish);
+                sums
+            });
+            assert!(whole == mirrored, "{kernel:?}: side {side}");
         }
     }
 }
