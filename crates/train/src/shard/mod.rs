@@ -1,24 +1,26 @@
 //! Some of the worlds, which one thread at a time plays and computes a gradient for.
 
+mod keeping;
+mod objective;
+
 use anyhow::{Result, ensure};
 use burn::backend::Autodiff;
 use burn::prelude::*;
-use furnmove_policy::weights::to_host;
-use furnmove_policy::{Channel, Choice, Deliberation, Drawn, Memory, Policy, Recall, matrix, of_worlds};
-use furnmove_product::{Dense, Product};
-use furnmove_senses::{Platform, Senses, Sight};
+use furnmove_policy::{Channel, Choice, Deliberation, Drawn, Memory, Policy, Recall, matrix};
+use furnmove_product::Product;
+use furnmove_senses::{Platform, Senses};
 use furnmove_teacher::StagePool;
 use furnmove_teacher::targets::critic_fact_count;
 
+pub(crate) use self::keeping::Keeping;
 use crate::advantage::{Estimates, Spread};
 use crate::episodes::SavedWorld;
-use crate::labels::{Labels, facts_of, glances};
-use crate::loss::Term;
-use crate::model::{Gradient, Model};
-use crate::plan::{Minibatch, Plan};
+use crate::labels::facts_of;
+use crate::model::Model;
+use crate::plan::Plan;
 use crate::stats::{Stopwatch, Work};
 use crate::worlds::{Moment, Situation, Worlds};
-use crate::{Config, Stats, loss};
+use crate::{Config, Stats};
 
 /// The platform's backend, recording for a backward pass.
 type Tracked<P> = Autodiff<<P as Platform>::Backend>;
@@ -29,31 +31,6 @@ pub(crate) struct Round<'r, 'a, P: Platform> {
     pub plan: Plan,
     pub senses: &'r Senses<P>,
     pub pool: &'r StagePool<'a>,
-}
-
-/// What a rollout keeps of the pass that acted, so that learning need not compute it again.
-#[derive(Clone, Copy)]
-pub(crate) struct Keeping {
-    /// The first update learns with the weights that acted, so the shards that are wholly its own record their pass.
-    recorded: Option<Minibatch>,
-    observations: bool,
-}
-
-impl Keeping {
-    /// The most moments whose activations a process keeps: on the CPU, and on a GPU.
-    const RECORDED_MOMENTS: [usize; 2] = [1 << 13, 1 << 15];
-    const OBSERVATION_BYTES: usize = 256 << 20;
-
-    pub fn new<P: Platform>(round: &Round<P>, minibatches: &[Minibatch], ranks: usize) -> Self {
-        let moments = |worlds: usize| worlds * round.config.rollout.steps / ranks;
-        let fits =
-            |first: &Minibatch| moments(first.world_count) <= Self::RECORDED_MOMENTS[usize::from(!P::USES_THREADS)];
-        let values = round.config.policy.variant.agents * round.senses.observation().values();
-        let bytes = moments(round.config.rollout.worlds) * values * size_of::<f32>();
-        // A GPU draws a frame about as fast as it copies one.
-        let observations = P::USES_THREADS && bytes <= Self::OBSERVATION_BYTES;
-        Self { recorded: minibatches.first().copied().filter(fits), observations }
-    }
 }
 
 pub(crate) struct Shard<'a, P: Platform> {
@@ -75,16 +52,6 @@ pub(crate) struct Rollout<'a, P: Platform> {
     estimates: Estimates<P::Backend>,
     /// The pass that acted, if it was recorded to learn from.
     recorded: Option<Pass<Tracked<P>>>,
-}
-
-/// A loss that is ready for its backward pass, and its terms for the log.
-pub(crate) struct Objective<P: Platform> {
-    model: Model<Tracked<P>>,
-    total: Tensor<Tracked<P>, 1>,
-    names: Vec<&'static str>,
-    means: Tensor<P::Backend, 1>,
-    /// Of the minibatch's worlds.
-    share: f64,
 }
 
 /// What acting leaves behind, step by step.
@@ -209,110 +176,6 @@ impl<'a, P: Platform> Shard<'a, P> {
         let estimates = Estimates::new(&feedback, values, self.numbers.len(), &round.config.ppo);
         self.watch.lap(Work::Learn);
         estimates
-    }
-
-    /// This shard's part of the minibatch's loss, if it has one.
-    pub fn objective(
-        &mut self,
-        round: &Round<'_, 'a, P>,
-        model: &Model<P::Backend>,
-        rollout: &mut Rollout<'a, P>,
-        minibatch: Minibatch,
-    ) -> Option<Objective<P>> {
-        self.watch.restart();
-        let count = self.numbers.len();
-        let worlds: Vec<_> = (0..count).filter(|&world| minibatch.holds(self.numbers[world])).collect();
-        if worlds.is_empty() {
-            return None;
-        }
-        let rows: Vec<_> = (0..round.config.rollout.steps)
-            .flat_map(|step| worlds.iter().map(move |world| (step * count + world) as i32))
-            .collect();
-        let moments: Vec<_> = rows.iter().map(|&row| &rollout.moments[row as usize]).collect();
-        let labels = Labels::new(&moments, round.config, &round.plan);
-        self.watch.lap(Work::Teach);
-
-        let recorded = rollout.recorded.take();
-        let Pass { model, output } = recorded.unwrap_or_else(|| self.replay(round, model.tracked(), rollout, &worlds));
-        let Estimates { advantages, value_targets } = rollout.estimates.clone().of_moments(&rows);
-        let estimates =
-            Estimates { advantages: Tensor::from_inner(advantages), value_targets: Tensor::from_inner(value_targets) };
-        let mut terms = loss::terms(round.config, &round.plan, &model.coach, output, labels, estimates);
-        self.watch.lap(Work::Learn);
-        terms.extend(self.glance_term(round, &model, &worlds, minibatch));
-
-        let share = worlds.len() as f64 / minibatch.world_count as f64;
-        let means = Tensor::cat(terms.iter().map(|term| term.mean.clone().inner()).collect(), 0);
-        let names: Vec<_> = terms.iter().map(|term| term.name).collect();
-        let total = Tensor::cat(terms.into_iter().map(|term| term.mean * (term.weight * share)).collect(), 0).sum();
-        self.watch.lap(Work::Learn);
-        Some(Objective { model, total, names, means, share })
-    }
-
-    pub fn gradient(&mut self, objective: Objective<P>) -> Result<Gradient<P::Backend>> {
-        let Objective { model, total, names, means, share } = objective;
-        self.watch.restart();
-        let gradient = model.gradient(total);
-        for (name, mean) in names.into_iter().zip(to_host(means)?) {
-            self.stats.add_many(name.into(), f64::from(mean) * share, share);
-        }
-        self.watch.lap(Work::Learn);
-        Ok(gradient)
-    }
-
-    /// Passes some worlds' moments through the current weights.
-    fn replay(
-        &mut self,
-        round: &Round<'_, 'a, P>,
-        model: Model<Tracked<P>>,
-        rollout: &Rollout<'a, P>,
-        worlds: &[usize],
-    ) -> Pass<Tracked<P>> {
-        let (count, mut steps) = (self.numbers.len(), Vec::new());
-        let mut memory = rollout.first_memory.clone().of_worlds(worlds).map(Tensor::from_inner);
-        for (step, moments) in rollout.moments.chunks_exact(count).enumerate() {
-            let situations = worlds.iter().map(|&world| &moments[world].situation);
-            let (observations, recalls) = match rollout.observations.get(step) {
-                Some(kept) => (of_worlds(kept.clone(), count, worlds), recalls(situations)),
-                None => observe(round.senses, situations),
-            };
-            self.watch.lap(Work::Render);
-            let channel = Channel::of(&round.config.policy);
-            let (output, next) = model.policy.deliberate(Tensor::from_inner(observations), &recalls, memory, channel);
-            self.watch.lap(Work::Learn);
-            steps.push(output);
-            memory = next;
-        }
-        Pass { output: Deliberation::concatenate(&steps), model }
-    }
-
-    fn glance_term(
-        &mut self,
-        round: &Round<'_, 'a, P>,
-        model: &Model<Tracked<P>>,
-        worlds: &[usize],
-        minibatch: Minibatch,
-    ) -> Option<Term<Tracked<P>>> {
-        let per_world = round.plan.glances_per_step * round.config.rollout.steps as f64;
-        let streams = worlds.iter().map(|&world| minibatch.glance_stream(round.config.seed, self.numbers[world]));
-        let (sights, targets) = glances(round.pool.arenas(), round.senses.observation(), per_world, streams.collect());
-        self.watch.lap(Work::Teach);
-        if sights.is_empty() {
-            return None;
-        }
-        let agents = round.config.policy.variant.agents;
-        // On the CPU, small batches of frames stay in the cache.
-        let batches = sights.chunks(if P::USES_THREADS { 32 } else { round.senses.largest_batch(agents) });
-        let encode = |sights: &[Sight]| {
-            let observations = round.senses.observe(&sights.iter().collect::<Vec<_>>());
-            self.watch.lap(Work::Render);
-            let encoding = model.policy.encode(Tensor::from_inner(observations));
-            self.watch.lap(Work::Learn);
-            encoding
-        };
-        let predicted = model.coach.percept_output.apply(Tensor::cat(batches.map(encode).collect(), 0));
-        let mean = loss::target_loss(predicted, targets).sum() / (per_world * (agents * worlds.len()) as f64);
-        Some(Term { name: "loss/glances", weight: round.plan.glance_weight, mean })
     }
 }
 
