@@ -35,6 +35,25 @@ fn scenes_and_configs() {
 }
 
 #[test]
+fn a_file_in_the_wrong_place_is_pointed_to_the_right_one() {
+    let desk = Desk::new();
+    for (arguments, hint) in [
+        ("train --out run --config paper", "did you mean `builtin:paper`?"),
+        ("eval --checkpoint vision-sync", "did you mean `builtin:vision-sync`?"),
+        ("train --out run --config fixtures/sweep-v1.toml", "`furnmove sweep`"),
+        ("eval --checkpoint fixtures/submission-v1.tar.gz", "`eval --submission`"),
+        ("verify fixtures/submission-v1.tar.gz", "`furnmove eval --submission FILE --out DIR`"),
+        ("verify fixtures", "such as fixtures/result-v1"),
+        ("eval --submission fixtures", "fixtures: expected a file, but this is a folder"),
+        ("animate fixtures --out a.gif", "fixtures: expected a file, but this is a folder"),
+    ] {
+        desk.refuse(arguments, &[hint]);
+    }
+    desk.write("paper", "seed = 7");
+    assert_eq!(desk.json("train --config paper --print-config")["seed"], 7);
+}
+
+#[test]
 fn traces_and_starts() {
     let desk = Desk::new();
     let trace = desk.text("fixtures/traces.jsonl");

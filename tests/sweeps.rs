@@ -134,10 +134,12 @@ fn a_stored_sweep_gets_students_interval_and_a_plot() {
         desk.write(&format!("s/a_b/seed-{seed}/result.json"), result.to_string());
     }
     desk.write("s/a_b/seed-3/checkpoint.safetensors", "damaged");
-    let [text, _] = desk.succeed("report s --markdown --plot p.svg --by time");
+    let [text, said] = desk.succeed("report s --markdown --plot p.svg --by time");
+    assert!(said.contains("the plot is of episode/success"), "{said}");
     assert!(text.contains("| \\<a\\|b\\> | 3 | 0.300 ± 0.248 |") && text.contains("only 3 of 4 seeds"), "{text}");
     assert!(desk.text("p.svg").contains("&lt;a|b&gt;") && desk.text("p.svg").contains("minutes of training"));
     desk.refuse("report s --plot p.svg --metric loss/vaule", &["did you mean `loss/value`?"]);
+    desk.refuse("report s --plot p.svg --metric validation/success", &["log.validation_steps"]);
     desk.refuse("report fixtures/result-v1 --plot p.svg", &["none of the paths holds a run"]);
 }
 

@@ -72,6 +72,21 @@ fn the_same_command_resumes_and_another_is_refused() {
 }
 
 #[test]
+fn a_new_run_says_what_it_trains_on_and_what_it_lies_beside() {
+    let desk = Desk::new();
+    desk.write("logged/train.log", "");
+    let train = |out: &str| {
+        let rooms = "--scenes fixtures/scene-v1.json --set rooms.fill_to=4";
+        let [_, said] = desk.succeed(&format!("train {TINY} {rooms} --steps 1 --out {out}"));
+        said
+    };
+    let said = train("logged");
+    assert!(said.contains("4 rooms, the 1 given and variants") && !said.contains("warning"), "{said}");
+    assert!(train("fixtures").contains("warning: fixtures is not empty"));
+    assert!(!train("fixtures").contains("warning"));
+}
+
+#[test]
 fn a_seed_repeats_a_run() {
     let desk = Desk::new();
     for (run, seed) in [("a", 5), ("b", 5), ("c", 6)] {
@@ -109,6 +124,11 @@ fn evaluation_warns_about_rooms_that_were_trained_on_even_through_init() {
     ));
     let layer = |run| weights(&desk, run)["policy.think.weight"].clone();
     assert!(layer("first") == layer("second"));
+    for (run, is_continued) in [("first", false), ("second", true)] {
+        for arguments in [format!("report {run}"), format!("submit --checkpoint {run} --out {run}.tar.gz")] {
+            assert_eq!(desk.succeed(&arguments)[0].contains("from earlier weights"), is_continued, "{arguments}");
+        }
+    }
 
     desk.write("copy.json", desk.text("fixtures/scene-v1.json").replace("study", "renamed"));
     let [stdout, stderr] =

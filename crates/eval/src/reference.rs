@@ -139,7 +139,7 @@ fn to_episodes(file: StartsFile, scenes: &[Scene]) -> Result<EpisodeSet> {
         let named = |name: &str| scenes.iter().find(|scene| scene.name == name);
         let scene = named(&name).or_else(|| named(name.strip_suffix(SCENE_SUFFIX)?));
         let scene = scene
-            .with_context(|| format!("{name:?}: no such scene was given; import it and pass it with --scenes"))?
+            .with_context(|| format!("{name:?}: no such scene was given; pass the episodes' rooms with --scenes"))?
             .padded(MARGIN);
         ensure!(used.iter().all(|earlier| earlier.name != scene.name), "{name:?}: the scene is listed twice");
         for (label, start) in starts {

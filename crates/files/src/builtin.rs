@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 const PREFIX: &str = "builtin:";
 
@@ -31,14 +31,24 @@ fn name_in(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix(PREFIX)
 }
 
-/// `None` for an ordinary path.
-pub(crate) fn find(path: &Path, shelf: fn(&Builtin) -> &Shelf) -> Option<Result<&'static [u8]>> {
-    let (wanted, shelf) = (name_in(path)?, shelf(BUILTIN.get()?));
-    let found = shelf.iter().find(|(name, _)| name == wanted).map(|(_, bytes)| *bytes);
-    Some(found.with_context(|| {
-        let names: Vec<_> = shelf.iter().map(|(name, _)| format!("{PREFIX}{name}")).collect();
-        format!("{}: expected a file, or one of {}", path.display(), names.join(", "))
-    }))
+/// The built-in file that `path` names, or else what `from_disk` reads.
+pub(crate) fn read_or(
+    path: &Path,
+    shelf: fn(&Builtin) -> &Shelf,
+    from_disk: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    let Some(shelf) = BUILTIN.get().map(shelf) else { return from_disk() };
+    let find = |wanted: &Path| shelf.iter().find(|(name, _)| Path::new(name) == wanted);
+    match name_in(path) {
+        Some(wanted) => find(Path::new(wanted)).map(|(_, bytes)| bytes.to_vec()).with_context(|| {
+            let names: Vec<_> = shelf.iter().map(|(name, _)| format!("{PREFIX}{name}")).collect();
+            format!("{}: expected a file, or one of {}", path.display(), names.join(", "))
+        }),
+        None if find(path).is_some() && !path.exists() => {
+            bail!("{0}: no such file; did you mean `{PREFIX}{0}`?", path.display())
+        }
+        None => from_disk(),
+    }
 }
 
 /// Where `named` points when it is written in `file`.

@@ -23,10 +23,7 @@ pub const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 const MAX_TYPO_BYTES: usize = 256;
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    match builtin::find(path, |builtin| &builtin.checkpoints) {
-        Some(found) => Ok(found?.to_vec()),
-        None => read_bytes_up_to(path, MAX_FILE_BYTES),
-    }
+    builtin::read_or(path, |builtin| &builtin.checkpoints, || read_bytes_up_to(path, MAX_FILE_BYTES))
 }
 
 /// `limit` is a whole number of MiB, in bytes.
@@ -34,7 +31,9 @@ pub fn read_bytes_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || -> Result<Vec<u8>> {
         let file = File::open(path)?;
         let too_large = || format!("larger than the limit of {} MiB", limit >> 20);
-        let length = file.metadata()?.len();
+        let metadata = file.metadata()?;
+        ensure!(!metadata.is_dir(), "expected a file, but this is a folder");
+        let length = metadata.len();
         ensure!(length <= limit, too_large());
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(length as usize).context("too large for the memory that is left")?;
@@ -56,10 +55,7 @@ pub fn read_settings(path: &Path) -> Result<String> {
 }
 
 pub fn read_text_up_to(path: &Path, limit: u64) -> Result<String> {
-    let bytes = match builtin::find(path, |builtin| &builtin.configs) {
-        Some(found) => found?.to_vec(),
-        None => read_bytes_up_to(path, limit)?,
-    };
+    let bytes = builtin::read_or(path, |builtin| &builtin.configs, || read_bytes_up_to(path, limit))?;
     let text = match encoding_rs::Encoding::for_bom(&bytes) {
         Some((encoding, mark)) => {
             ensure_memory_for(2 * bytes.len()).in_file(path)?;

@@ -47,13 +47,12 @@ impl<'c> TrainingBar<'c> {
         let left = time_allowed.map_or(needed, |allowed| allowed.min(needed));
 
         let phase = if counters.steps < self.config.imitation.steps { "imitation" } else { "reinforcement" };
-        let [validation, training] = [self.validation, self.training]
-            .map(|rate| rate.map_or("-".to_owned(), |rate| format!("{:.0}%", 100.0 * rate)));
-        let message = format!(
-            "success {validation} held out, {training} in {phase}  {} steps  {rate:.0}/s  {} left",
-            HumanCount(counters.steps),
-            FormattedDuration(left)
-        );
+        let rates = [(self.validation, "held out".to_owned()), (self.training, format!("in {phase}"))];
+        let rates: Vec<_> =
+            rates.into_iter().filter_map(|(rate, place)| Some(format!("{:.0}% {place}", 100.0 * rate?))).collect();
+        let state = if rates.is_empty() { phase.to_owned() } else { format!("success {}", rates.join(", ")) };
+        let message =
+            format!("{state}  {} steps  {rate:.0}/s  {} left", HumanCount(counters.steps), FormattedDuration(left));
         if !self.bar.is_hidden() {
             self.bar.set_position((BAR_LENGTH as f64 * seconds / (seconds + left.as_secs_f64())) as u64);
             self.bar.set_message(message);

@@ -20,6 +20,7 @@ const FORMAT: &str = "furnmove-checkpoint";
 pub const FORMAT_VERSION: u32 = 1;
 /// One entry holds everything, because safetensors writes its entries in no fixed order.
 const METADATA_KEY: &str = "furnmove";
+const GZIP_START: &[u8] = b"\x1f\x8b\x08";
 /// Tensors under other prefixes serve training only.
 pub const POLICY_PREFIX: &str = "policy.";
 
@@ -79,7 +80,10 @@ impl Checkpoint {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let damaged = |error| anyhow!("not a whole safetensors file, perhaps truncated ({error})");
+        let damaged = |error| match bytes.starts_with(GZIP_START) {
+            true => anyhow!("a gzipped file, not a checkpoint; a submission is scored with `eval --submission`"),
+            false => anyhow!("not a whole safetensors file, perhaps truncated ({error})"),
+        };
         let (_, layout) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let text = layout.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
         let text =

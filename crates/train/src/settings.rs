@@ -85,6 +85,10 @@ impl Settings {
                 "{source}: {VERSION_KEY}: this release reads configs up to version {FORMAT_VERSION}, not {version}"
             );
         }
+        if let Some(key) = ["axes", "arms"].into_iter().find(|key| table.contains_key(*key)) {
+            let line = line_of(text, key).unwrap_or(1);
+            bail!("{source}: line {line}: unknown key `{key}`; if this is a sweep, run it with `furnmove sweep`");
+        }
         for (key, value) in leaves(&table) {
             self.set(&key, value.clone(), format!("{source}: line {}", line_of(text, &key).unwrap_or(1)))?;
         }

@@ -31,7 +31,7 @@ export class HeatMap {
     );
     const heading = (/** @type {number} */ agent, /** @type {number} */ y) =>
       svg("text", { class: "heading", x: -0.3, y, "text-anchor": "end" }, `agent ${agent} ${"↓→"[agent]}`);
-    set(root, { viewBox: "-4.6 -1.8 18.3 15.5" }).append(
+    set(root, { viewBox: "-5.2 -1.8 18.9 15.5" }).append(
       svg("g", { class: "agent0" }, heading(0, -0.5), ...this.#labels[0]),
       svg("g", { class: "agent1" }, heading(1, -1.3), ...groups, ...this.#labels[1]),
       ...this.#cells.map(({ group }) => group),

@@ -8,7 +8,7 @@ use furnmove_files::{InFile, create_folder, read_bytes, write_atomic};
 use furnmove_policy::checkpoint::Checkpoint;
 use furnmove_protocol::PROTOCOL_VERSION;
 use furnmove_submission::{CHECKPOINT_FILE, Entrant, File, Files, Manifest, Submission, read_folder, sha256};
-use furnmove_train::checkpoint_file;
+use furnmove_train::{Config, checkpoint_file};
 use serde_json::json;
 
 use crate::entry::{Hearing, Limits, Occasion};
@@ -38,7 +38,7 @@ pub struct Args {
     /// A line on how it works
     #[arg(long, value_name = "TEXT")]
     method: Option<String>,
-    /// The file to write, a gzipped tar
+    /// The file to write, a gzipped tar; an earlier submission there is replaced
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[command(flatten)]
@@ -109,11 +109,15 @@ fn checkpoint_content(source: PathBuf) -> Result<Content> {
     let Checkpoint { policy, training, .. } = Checkpoint::from_bytes(&bytes).in_file(&source)?;
     policy.challenge_layout().in_file(&source)?;
     let head = json!(policy.head).as_str().unwrap_or_default().to_owned();
+    let steps = training.counters.steps;
+    let is_continued = Config::from_toml(&training.config).is_ok_and(|config| !config.init.is_empty());
+    let beginning = if is_continued { " from earlier weights" } else { "" };
+    let usual_method = format!("furnmove's network with the {head} head, trained for {steps} steps{beginning}");
     Ok(Content {
         source,
         entrant: Entrant::Checkpoint,
         files: Files::from([(CHECKPOINT_FILE.to_owned(), File { bytes, is_executable: false })]),
-        usual_method: format!("furnmove's network with the {head} head, trained for {} steps", training.counters.steps),
+        usual_method,
         bits: policy.bits_per_step(),
     })
 }

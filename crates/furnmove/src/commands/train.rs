@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use furnmove_console::{Answer, Failure, INTERRUPTED_EXIT, parse_duration};
 use furnmove_eval::{EpisodeSet, Scores, play};
-use furnmove_files::InFile;
+use furnmove_files::{InFile, has_extension, is_hidden, list_folder};
 use furnmove_policy::Channel;
 use furnmove_policy::checkpoint::Checkpoint;
-use furnmove_train::{Config, Ranks, Report, Run, TrainingRooms};
+use furnmove_train::{Config, Ranks, Report, Run, TrainingRooms, checkpoint_file};
 use serde_json::json;
 
 use crate::progress::TrainingBar;
@@ -82,14 +82,21 @@ fn train(
     let variant = config.policy.variant;
     let given = (!args.scenes.is_empty()).then(|| rooms::load_playable_for(&args.scenes, variant)).transpose()?;
     let device = common.device.open()?;
+    let given_count = given.as_ref().map(Vec::len);
     let rooms =
         given.map_or_else(|| TrainingRooms::built_in(config), |arenas| Ok(TrainingRooms::given(arenas, config)))?;
+    let holds_other_files = holds_other_files(out);
     let run = Run::open(out, config, &rooms, ranks)?;
     let mut learner = device.engine.learner(config, &rooms, run.beginning(), ranks).in_file(out)?;
     let first = learner.counters();
     match first.steps {
         _ if !ranks.leads() => {}
-        0 => eprintln!("training on {} rooms into {}", rooms.count(), out.display()),
+        0 => {
+            if holds_other_files {
+                eprintln!("warning: {} is not empty; the run's files go beside what it holds", out.display());
+            }
+            eprintln!("training on {} into {}", describe_rooms(rooms.count(), given_count), out.display());
+        }
         steps if steps < config.steps => eprintln!("resuming {} from step {steps}", out.display()),
         steps => eprintln!("{} has {steps} steps already; raise --steps to go on", out.display()),
     }
@@ -141,4 +148,17 @@ fn train(
         "interrupted": interrupted,
     });
     Ok(Answer::new(text, json).with_exit_code(if interrupted { INTERRUPTED_EXIT } else { 0 }))
+}
+
+/// Whether it holds something, but no run. Sweeps and batch scripts put a log there before the run begins.
+fn holds_other_files(out: &Path) -> bool {
+    let is_other = |path: &PathBuf| !is_hidden(path) && !has_extension(path, "log");
+    !checkpoint_file(out).exists() && list_folder(out).is_ok_and(|paths| paths.iter().any(is_other))
+}
+
+fn describe_rooms(count: usize, given: Option<usize>) -> String {
+    match given {
+        Some(given) if given < count => format!("{count} rooms, the {given} given and variants of them,"),
+        _ => format!("{count} rooms"),
+    }
 }

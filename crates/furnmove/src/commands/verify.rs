@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use furnmove_console::{Answer, plain};
 use furnmove_eval::{ResultFolder, STANDARD_EPISODES, Summary, Verdict, verify};
-use furnmove_files::InFile;
+use furnmove_files::{InFile, has_extension, list_folder};
 use serde_json::json;
 
 use crate::commands::name_episode_set;
@@ -58,13 +58,23 @@ pub fn run(args: &Args) -> Result<Answer> {
 
 /// A folder's summary stands for the folder.
 fn folder_of(path: &Path) -> Result<&Path> {
+    let place = path.display();
     if path.metadata().in_file(path)?.is_dir() {
+        let is_result = |folder: &Path| folder.join(Summary::FILE).exists();
+        if !is_result(path)
+            && let Some(inner) = list_folder(path)?.iter().find(|inner| is_result(inner))
+        {
+            bail!("{place}: holds no {}; give one result's folder, such as {}", Summary::FILE, inner.display());
+        }
         return Ok(path);
     }
     ensure!(
+        !has_extension(path, "gz"),
+        "{place}: a submission is scored first: `furnmove eval --submission FILE --out DIR`"
+    );
+    ensure!(
         path.ends_with(Summary::FILE),
-        "{}: a result alone holds no actions; give the folder from `furnmove eval --out` or `--record`",
-        path.display()
+        "{place}: a result alone holds no actions; give the folder from `furnmove eval --out` or `--record`"
     );
     Ok(path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")))
 }

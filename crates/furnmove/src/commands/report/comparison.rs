@@ -146,8 +146,13 @@ impl Row {
     }
 
     fn noting_gaps(mut self, group: &Group) -> Self {
-        if self.training.len() < group.planned {
-            self.notes.push(format!("only {} of {} seeds", self.training.len(), group.planned));
+        match self.training.len() {
+            0 => self.notes.push("not begun".to_owned()),
+            seeds if seeds < group.planned => self.notes.push(format!("only {seeds} of {} seeds", group.planned)),
+            _ => {}
+        }
+        if group.members.iter().any(|member| !member.run.config.init.is_empty()) {
+            self.notes.push("from earlier weights, whose training is not counted".to_owned());
         }
         // Equal budgets make either the steps or the times alike.
         let is_uneven = |of: fn(&Training) -> f64| {

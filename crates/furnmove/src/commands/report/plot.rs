@@ -24,8 +24,15 @@ pub fn draw(groups: &[Group], metric: Option<&str>, across: Across) -> Result<St
     let logs: Vec<_> = groups.iter().map(logs_of).collect::<Result<_>>()?;
     let logged: BTreeSet<_> = logs.iter().flatten().flat_map(|log| log.series.keys()).map(String::as_str).collect();
     ensure!(!logged.is_empty(), "--plot: none of the paths holds a run with a log");
-    let metric = metric.unwrap_or(if logged.contains(HELD_OUT) { HELD_OUT } else { IN_TRAINING });
+    let metric = metric.unwrap_or_else(|| {
+        if logged.contains(HELD_OUT) {
+            return HELD_OUT;
+        }
+        eprintln!("note: no run has validated yet, so the plot is of {IN_TRAINING}, in the training rooms");
+        IN_TRAINING
+    });
     if !logged.contains(metric) {
+        ensure!(metric != HELD_OUT, "--metric: no run has logged `{metric}`; it comes every log.validation_steps");
         let hint = closest(metric, logged.iter().copied()).map_or_else(
             || format!("they have {}", plain(&logged.iter().copied().collect::<Vec<_>>().join(", "))),
             |near| format!("did you mean `{}`?", plain(near)),
