@@ -18,7 +18,7 @@ fn start(desk: &Desk, options: &str) -> (Child, impl Iterator<Item = String> + u
     let mut command = desk.command(&format!("train {TINY} --minutes 2 --json {options}"));
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the program starts");
     let mut lines = BufReader::new(child.stderr.take().expect("stderr is piped")).lines().map_while(Result::ok);
-    assert!(lines.any(|line| line.contains("success") && line.contains("left")));
+    assert!(lines.any(|line| line.contains(" steps ") && line.ends_with(" left")));
     (child, lines)
 }
 
