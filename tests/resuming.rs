@@ -14,7 +14,7 @@ use crate::program::{Desk, TINY, json_lines, number};
 use crate::training::{logged, weights};
 
 /// Returns once the run has shown progress.
-fn start(desk: &Desk, options: &str) -> (Child, impl Iterator<Item = String> + use<>) {
+pub fn start(desk: &Desk, options: &str) -> (Child, impl Iterator<Item = String> + use<>) {
     let mut command = desk.command(&format!("train {TINY} --minutes 2 --json {options}"));
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the program starts");
     let mut lines = BufReader::new(child.stderr.take().expect("stderr is piped")).lines().map_while(Result::ok);

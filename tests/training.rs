@@ -86,6 +86,20 @@ fn a_new_run_says_what_it_trains_on_and_what_it_lies_beside() {
     assert!(!train("fixtures").contains("warning"));
 }
 
+#[cfg(unix)]
+#[test]
+fn progress_shows_the_success_rates_that_are_known() {
+    let desk = Desk::new();
+    let [_, said] = desk.succeed(&format!("train {TINY} --steps 1 --out short"));
+    assert!(said.contains("\nimitation  ") && !said.contains("success"), "{said}");
+
+    let validating = "--set log.validation_steps=5000 --set log.validation_episodes=2";
+    let (mut child, mut lines) = crate::resuming::start(&desk, &format!("{validating} --threads 1 --out long"));
+    let shown = lines.find(|line| line.contains("% held out, "));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(shown.is_some_and(|line| line.starts_with("success ") && line.contains("% in reinforcement")));
+}
+
 #[test]
 fn a_seed_repeats_a_run() {
     let desk = Desk::new();
