@@ -5,11 +5,9 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from furnmove._native import AGENTS, TASK
-from furnmove._network import Memory, Network
+from furnmove._network import KEPT, Memory, Network
 from furnmove.agent import Agent, Mixture, State
 from furnmove.channel import from_bits, to_bits
-
-_KEPT = Memory._fields[:3]
 
 
 class NetworkAgent(Agent):
@@ -26,13 +24,14 @@ class NetworkAgent(Agent):
         self.talk_bits = self.reply_bits = config.bits_per_step // 2
 
     def initial_memory(self) -> dict[str, Tensor]:
-        return {name: torch.zeros(size) for name, size in zip(_KEPT, self.network.memory_sizes)}
+        return {name: torch.zeros(self.network.memory_sizes[name]) for name in KEPT}
 
     def talk(self, frames: Tensor, state: State) -> Tensor | None:
         kept = state.memory
-        memory = Memory(kept["state"], kept["heard_reply"], kept["patches"], state.last_component, state.last_action)
+        memory = Memory(component=state.last_component, action=state.last_action, **{name: kept[name] for name in KEPT})
         identity = one_hot(state.agent, AGENTS).to(state.last_action)
-        embedding, own, kept["patches"] = self.network.perceive(frames, identity, memory)
+        embedding, own, memory = self.network.perceive(frames, identity, memory)
+        kept["patches"], kept["map"] = memory.patches, memory.map
         state.scratch["hidden"], kept["state"] = self.network.before_talk(embedding, own, memory)
         return self._say(self.network.talk(state.scratch["hidden"]), state)
 

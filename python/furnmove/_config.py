@@ -44,6 +44,8 @@ class PolicyConfig:
     channel: str = DEFAULT_PART
     task: str = "furnmove"
     agents: int = 2
+    blocks: int = 0
+    map: bool = False
 
     def __post_init__(self) -> None:
         if (self.task, self.agents) not in [*_VARIANTS]:
@@ -58,6 +60,7 @@ class PolicyConfig:
             raise ValueError("policy.patch_layers: at most 8 layers")
         for size in self.patch_layers:
             whole_number("policy.patch_layers", size, 1, 512)
+        whole_number("policy.blocks", self.blocks, 0, 8)
         whole_number("policy.stillness_tolerance", self.stillness_tolerance, 0, 255)
         if self.message_bits != FLOAT_BITS:
             whole_number("policy.message_bits", self.message_bits, 0, 16)
@@ -84,6 +87,11 @@ class PolicyConfig:
     @property
     def channel_kind(self) -> str:
         return _chosen(self.channel, "symbols" if self.network == "paper" else "quantized")
+
+    @property
+    def has_map(self) -> bool:
+        """Dead reckoning needs to know which moves failed."""
+        return self.map and self.notices_stillness
 
     @property
     def pools(self) -> bool:

@@ -10,6 +10,8 @@ from furnmove import _native
 from furnmove._config import PolicyConfig
 
 _GRID_EMBEDDING = 8
+#: The size of the summary through which patches hear of each other.
+_SUMMARY = 32
 
 
 class Encoder(nn.Module):
@@ -53,6 +55,30 @@ class Encoder(nn.Module):
         return patches.reshape(-1, self.channels, self.side, self.side)
 
 
+class Mixing(nn.Module):
+    """Reads each patch again in the light of the whole frame."""
+
+    def __init__(self, patches: int, size: int) -> None:
+        super().__init__()
+        self.summarise, self.spread = nn.Linear(patches * size, _SUMMARY), nn.Linear(_SUMMARY, patches * size)
+        self.own, self.combine = nn.Linear(size, size), nn.Linear(size, size)
+
+    def forward(self, patches: Tensor) -> Tensor:
+        context = self.spread(self.summarise(patches.flatten(-2)).relu()).view_as(patches)
+        return torch.relu(self.combine(torch.relu(self.own(patches) + context))) + patches
+
+
+class Refining(nn.Module):
+    """Two residual layers on the embedding."""
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.widen, self.narrow, self.norm = nn.Linear(size, width), nn.Linear(width, size), nn.LayerNorm(size)
+
+    def forward(self, embedding: Tensor) -> Tensor:
+        return torch.relu(self.norm(self.narrow(self.widen(embedding).relu()) + embedding))
+
+
 class Patches(Encoder):
     """The same few layers on every patch, then one layer over all patches."""
 
@@ -61,8 +87,11 @@ class Patches(Encoder):
         self.patch, self.size = config.patch if self.is_vision else _native.GRID_PATCH, config.encoding
         sizes = [self.channels * self.patch**2, *config.patch_layers]
         self.patch_layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
-        self.gather = nn.Linear((self.side // self.patch) ** 2 * sizes[-1], self.size)
+        patches = (self.side // self.patch) ** 2
+        self.mixing = nn.Sequential(*(Mixing(patches, sizes[-1]) for _ in range(config.blocks)))
+        self.gather = nn.Linear(patches * sizes[-1], self.size)
         self.norm = nn.LayerNorm(self.size)
+        self.refining = nn.Sequential(*(Refining(self.size, config.width) for _ in range(config.blocks)))
 
     def _cut(self, images: Tensor) -> Tensor:
         count = self.side // self.patch
@@ -72,7 +101,8 @@ class Patches(Encoder):
     def forward(self, patches: Tensor) -> Tensor:
         for layer in self.patch_layers:
             patches = layer(patches).relu()
-        return torch.relu(self.norm(self.gather(patches.flatten(-2))))
+        embedding: Tensor = self.refining(self.norm(self.gather(self.mixing(patches).flatten(-2))).relu())
+        return embedding
 
 
 class Convolution(nn.Linear):

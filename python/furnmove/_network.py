@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from furnmove import _map
 from furnmove._config import PolicyConfig
 from furnmove._encoders import Encoder
 from furnmove._layers import Lstm, MixtureHead, Speaker, SymbolRound
@@ -18,6 +19,8 @@ from furnmove._native import PIXEL_DEVIATION
 _IDENTITY = 8
 #: The logarithm of a probability that is 0 in 32 bits, yet stays finite in products.
 _NEVER = -1e4
+#: The parts of `Memory` that an agent keeps beside its last choice.
+KEPT = ("state", "heard_reply", "patches", "map")
 
 
 class Memory(NamedTuple):
@@ -32,6 +35,8 @@ class Memory(NamedTuple):
     action: Tensor
     #: Not the agent's, but the channel's: the talks and replies that it delays.
     in_flight: Tensor = torch.empty(1, 1, 0)
+    #: Its map, if it keeps one.
+    map: Tensor = torch.empty(1, 1, 0)
 
     def wiped(self, first: Tensor) -> "Memory":
         """Without the past of the worlds that `first` marks."""
@@ -58,9 +63,12 @@ class Network(nn.Module):
         seen = self.encoder.channels * self.encoder.side**2 if config.notices_stillness else 0
         # A central head's components are only the first agents' actions again.
         components = 1 if is_central else config.mixture_size
-        #: Of each part of `Memory` that is the agent's.
-        self.memory_sizes = (state, heard, seen, components, config.actions)
+        self.mapping = _map.Mapper(config, self.encoder.size) if config.has_map else None
+        sizes = (state, heard, seen, components, config.actions, 0, _map.SIZE * config.has_map)
+        #: Of each part of `Memory` at the start of an episode.
+        self.memory_sizes = dict(zip(Memory._fields, sizes))
         features = config.agents + components + config.actions + (components + 1 if config.notices_stillness else 0)
+        features += _map.READING_SIZE * config.has_map
         if is_central:
             self._build_central(self.encoder.size + (features if config.network == "compact" else 0))
         else:
@@ -104,16 +112,21 @@ class Network(nn.Module):
                 self.from_input = nn.Linear(inputs, 3 * width)
                 self.from_state = nn.Linear(width, 3 * width)
 
-    def perceive(self, observations: Tensor, identity: Tensor, memory: Memory) -> tuple[Tensor, Tensor, Tensor]:
-        """The embedding, what the agent knows of itself, and what it keeps of the observation."""
+    def perceive(self, observations: Tensor, identity: Tensor, memory: Memory) -> tuple[Tensor, Tensor, Memory]:
+        """The embedding, what the agent knows of itself, and its memory once that has taken in the observation."""
         patches = self.encoder.patches(observations)
         embedding, seen = self.encoder(patches), patches.flatten(-2)
         own = [identity, memory.component, memory.action] if self.config.network == "compact" else [identity]
         if not self.config.notices_stillness:
-            return embedding, torch.cat(own, -1), memory.patches
+            return embedding, torch.cat(own, -1), memory
+        stillness = self._stillness(memory.patches, seen)
         # The component whose move changed nothing. A new episode has none.
-        failed = memory.component * self._stillness(memory.patches, seen)
-        return embedding, torch.cat([*own, failed, failed.sum(-1, keepdim=True)], -1), seen
+        failed = memory.component * stillness
+        own += [failed, failed.sum(-1, keepdim=True)]
+        if self.mapping is not None:
+            memory = memory._replace(map=self.mapping(memory.map, embedding, memory.action, stillness))
+            own.append(_map.read(memory.map))
+        return embedding, torch.cat(own, -1), memory._replace(patches=seen)
 
     def _stillness(self, before: Tensor, after: Tensor) -> Tensor:
         """From 1, if nothing has changed by more than the tolerance, down to 0."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from furnmove._network import Memory
+from furnmove._network import KEPT, Memory
 from furnmove.scenes import Path
 
 if TYPE_CHECKING:
@@ -24,13 +24,14 @@ class Graph(nn.Module):
 
     def forward(self, observations: Tensor, memory: Tensor, component: Tensor, action: Tensor) -> tuple[Tensor, ...]:
         sizes = self.policy.memory_sizes
-        state, heard, seen = torch.split(memory, [*sizes[:3]], -1)
+        kept = dict(zip(KEPT, torch.split(memory, [sizes[name] for name in KEPT], -1)))
         # A central head has one component to remember, and -1 matches none.
-        component = (component.clamp(max=sizes[3] - 1)[:, None, None] == torch.arange(sizes[3])).float()
-        action = (action[..., None] == torch.arange(sizes[4])).float()
-        last = Memory(state, heard, seen, component.expand(-1, action.shape[1], -1), action, memory[..., :0])
-        odds = self.policy(observations, last)
-        return odds.log_weights, odds.log_rows, torch.cat(odds._memory[:3], -1), odds.talk, odds.reply
+        component = component.clamp(max=sizes["component"] - 1)[:, None, None] == torch.arange(sizes["component"])
+        action = (action[..., None] == torch.arange(sizes["action"])).float()
+        component = component.float().expand(-1, action.shape[1], -1)
+        odds = self.policy(observations, Memory(component=component, action=action, in_flight=memory[..., :0], **kept))
+        memory = torch.cat([getattr(odds._memory, name) for name in KEPT], -1)
+        return odds.log_weights, odds.log_rows, memory, odds.talk, odds.reply
 
 
 def export(policy: "Policy", path: Path) -> None:
@@ -42,7 +43,7 @@ def export(policy: "Policy", path: Path) -> None:
     leading, worlds = (3, policy.config.agents), torch.export.Dim("worlds")
     inputs = {
         "observations": torch.zeros(*leading, *policy.config.observation_shape, dtype=torch.uint8),
-        "memory": torch.zeros(*leading, sum(policy.memory_sizes[:3])),
+        "memory": torch.zeros(*leading, sum(policy.memory_sizes[name] for name in KEPT)),
         "last_component": torch.full(leading[:1], -1),
         "last_actions": torch.full(leading, -1),
     }

@@ -138,7 +138,7 @@ class Policy(Network):
 
     def initial_memory(self, worlds: int) -> Memory:
         """For the start of an episode in so many worlds."""
-        sizes = (*self.memory_sizes, 0)
+        sizes = self.memory_sizes.values()
         return Memory(*(self.encoder.scale.new_zeros(worlds, self.config.agents, size) for size in sizes))
 
     def forward(
@@ -169,10 +169,10 @@ class Policy(Network):
         worlds, way = observations.shape[0], Channel.of(channel or "")
         memory = self.initial_memory(worlds) if memory is None else memory
         identity = torch.eye(agents).to(memory.state).expand(worlds, -1, -1)
-        embedding, own, seen = self.perceive(observations, identity, memory)
+        embedding, own, memory = self.perceive(observations, identity, memory)
         if self.config.head == "central":
             log_weights, log_rows, state = self.decide_centrally(embedding, own, memory.state)
-            return Odds(log_weights, log_rows, own[..., :0], own[..., :0], memory._replace(state=state, patches=seen))
+            return Odds(log_weights, log_rows, own[..., :0], own[..., :0], memory._replace(state=state))
 
         queued = memory.in_flight.shape[-1] // 2
         queues = {"talk": memory.in_flight[..., :queued], "reply": memory.in_flight[..., queued:]}
@@ -193,7 +193,7 @@ class Policy(Network):
         known = torch.cat([reply, heard], -1).unbind(1)
         replies = torch.stack([each.roll(agent * reply.shape[-1], -1) for agent, each in enumerate(known)], 1)
         log_weights, log_rows, state, heard = self.decide(hidden, state, heard, replies)
-        memory = Memory(state, heard, seen, memory.component, memory.action, torch.cat([*queues.values()], -1))
+        memory = memory._replace(state=state, heard_reply=heard, in_flight=torch.cat([*queues.values()], -1))
         return Odds(log_weights, log_rows, talk, reply, memory, bool(channel))
 
     def _deliver(self, messages: Tensor) -> Tensor:

@@ -63,7 +63,7 @@ def test_the_program_runs_a_saved_network_as_pytorch_does(kind):
         ]
 
     # A replay does not say which component was drawn, so each is tried in a world of its own.
-    worlds, memory = policy.memory_sizes[3], None
+    worlds, memory = policy.memory_sizes["component"], None
     for view, step in zip(views, steps):
         odds = policy(torch.from_numpy(np.stack([view] * worlds)), memory)
         errors = (odds.joint().flatten(1) - torch.tensor(step["joint_policy"]).flatten()).abs().amax(1)

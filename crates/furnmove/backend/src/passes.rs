@@ -33,7 +33,10 @@ pub(crate) fn prepare<P: ComputeBackend>(backend: &P, config: &Config) -> Result
         (0..rows).map(|row| PreviousAction { agent: row % agents, last: Some((0, Action::Pass)) }).collect();
     let ramp = matrix::<P::Backend>((0..rows * values).map(|i| (i % 251) as f32 / 251.0).collect(), values, &device);
     let state = policy.initial_state(worlds, &device);
-    let Context { features, continues, fates } = policy.context(&previous, &state, &Tensor::from_inner(ramp.clone()));
+    let (first, embeddings) =
+        (Tensor::from_inner(ramp.clone()), Tensor::zeros([rows, policy.embedding_size()], &device));
+    let Context { features, continues, fates } =
+        policy.context(&previous, &state, first, embeddings).0.map(Tensor::detach);
     let context =
         Context { features: end_to_end(vec![features; steps]), continues: end_to_end(vec![continues; steps]), fates };
     let mut observations: Vec<_> = (0..steps).map(|step| ramp.clone() - step as f32 / 100.0).collect();

@@ -28,6 +28,13 @@ impl Trail {
         }
     }
 
+    /// How new the last cell's surroundings are: 1 on a straight way over fresh floor, and less with each visit.
+    pub fn novelty(&self) -> f32 {
+        let Some((&last, earlier)) = self.0.split_last() else { return 0.0 };
+        let visits = earlier.iter().filter(|&&cell| (cell - last).chebyshev() <= 2).count();
+        (3.0 / (1 + visits) as f32).min(1.0)
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }

@@ -3,6 +3,7 @@
 use burn::backend::Flex;
 use burn::prelude::*;
 
+use crate::map::{MAP_SIZE, ReadMap, UpdateMap};
 use crate::operations::*;
 use crate::packing::{Codebook, Field, PixelFormat};
 use crate::sample::Sample;
@@ -32,6 +33,7 @@ pub(crate) fn all(checker: &mut impl Check) {
         for relu in [false, true] {
             checker.check(LayerNorm { relu }, [[rows, cols + 7], [1, cols + 7], [1, cols + 7]]);
         }
+        checker.check(ReluOfSum, [shape; 2]);
         checker.check(LogSoftmax { group: cols.min(13) }, [shape]);
         checker.check(LogSoftmax { group: cols }, [shape]);
         checker.check(GatedWrite { shift: -1.0 }, [shape; 3]);
@@ -45,8 +47,10 @@ pub(crate) fn all(checker: &mut impl Check) {
         }
         checker.check(DotRows, [shape; 2]);
         checker.check(SquaredError, [shape; 3]);
+        checker.check(ClippedSurrogate { clip: 0.2 }, [[rows, 1]; 2]);
         checker.check(Columns { first: 2, count: cols }, [[rows, cols + 5]]);
         checker.check(MultiHot { columns: 3 }, [shape]);
+        checker.check(ReadMap, [[rows, MAP_SIZE]]);
     }
 }
 
@@ -113,6 +117,9 @@ pub fn faulty_operations<B: Kernels>(device: &B::Device) -> Vec<String> {
     let expected = values(tensor::<Flex>(Flex::run(Sample, mixtures::<Flex>(&Default::default()).map(primitive))));
     let sampled = values(tensor::<B>(B::run(Sample, mixtures::<B>(device).map(primitive))));
     checker.faults.extend(difference(&sampled, &expected).map(|fault| format!("Sample: {fault}")));
+    let expected = values(tensor::<Flex>(Flex::run(MAP_UPDATE, map_steps::<Flex>(&Default::default()).map(primitive))));
+    let updated = values(tensor::<B>(B::run(MAP_UPDATE, map_steps::<B>(device).map(primitive))));
+    checker.faults.extend(difference(&updated, &expected).map(|fault| format!("UpdateMap: {fault}")));
     fn stacked<B: Kernels>(device: &B::Device) -> Vec<f32> {
         let stack = |seed| noise::<B>([5 * 15, 13], seed, device).reshape([5, 15, 13]);
         values(matmul(stack(0).swap_dims(1, 2), stack(1)).flatten(1, 2))
@@ -200,4 +207,22 @@ pub fn faulty_optimizer<B: Optimize>(device: &B::Device) -> Vec<String> {
 /// Inputs for drawing from five components, for three agents.
 pub(crate) fn mixtures<B: Backend>(device: &B::Device) -> [Tensor<B, 2>; 3] {
     [noise([70, 5], 0, device), noise([70, 3 * 5 * 13], 1, device), noise([70, 4], 2, device) * 0.249 + 0.499]
+}
+
+pub(crate) const MAP_UPDATE: UpdateMap = UpdateMap { goal: 3 };
+
+/// Inputs for updating half-blank maps by every motion, both made and failed.
+pub(crate) fn map_steps<B: Backend>(device: &B::Device) -> [Tensor<B, 2>; 4] {
+    const ROWS: usize = 72;
+    let tried = [[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]];
+    let motions = tried.into_iter().map(|[turn, rows, cols]| [1, turn, rows, cols]).chain([[0; 4]]);
+    let motions = motions.cycle().take(ROWS).flatten().map(|number| number as f32).collect();
+    let maps = values(noise::<Flex>([ROWS, MAP_SIZE], 0, &Default::default())).into_iter().map(|it| it.max(0.0));
+    let stillness = (0..ROWS).map(|row| [0.1, 0.5, 0.9][row % 3]).collect();
+    [
+        matrix(maps.collect(), MAP_SIZE, device),
+        noise([ROWS, 85], 1, device),
+        matrix(motions, 4, device),
+        matrix(stillness, 1, device),
+    ]
 }

@@ -36,6 +36,10 @@ impl<B: Kernels> Dense<B> for nn::LayerNorm<B> {
     }
 }
 
+pub fn relu_of_sum<B: Kernels>(lhs: Tensor<B, 2>, rhs: Tensor<B, 2>) -> Tensor<B, 2> {
+    run(ReluOfSum, [lhs, rhs])
+}
+
 /// Over each run of `group` columns.
 pub fn log_softmax<B: Kernels>(logits: Tensor<B, 2>, group: usize) -> Tensor<B, 2> {
     run(LogSoftmax { group }, [logits])
@@ -107,6 +111,12 @@ pub fn squared_error<B: Kernels>(
     weights: Tensor<B, 2>,
 ) -> Tensor<B, 2> {
     run(SquaredError, [predicted, targets, weights])
+}
+
+/// Three columns, from a column each of `log_ratios` and `advantages`: PPO's clipped surrogate loss, an estimate of
+/// the KL divergence, and whether the ratio is beyond the clip. A gradient passes only from the first to the ratios.
+pub fn clipped_surrogate<B: Kernels>(log_ratios: Tensor<B, 2>, advantages: Tensor<B, 2>, clip: f32) -> Tensor<B, 2> {
+    run(ClippedSurrogate { clip }, [log_ratios, advantages])
 }
 
 /// `count` columns, from number `first` on.

@@ -19,6 +19,7 @@ mod gpu {
         impl<T, const N: usize> OnGpu<N> for T {}
     }
 }
+mod map;
 mod operations;
 mod optimizer;
 pub mod packing;
@@ -31,6 +32,7 @@ mod tests;
 pub use backend::{Kernels, Operation, matmul};
 pub use buffer::{Buffer, Buffers, Decoder, Download, Rows};
 pub use functions::*;
+pub use map::{MAP_READING_SIZE, MAP_SIZE, read_map, update_map};
 pub use optimizer::{FlatLayout, Optimize, OptimizerState, OptimizerStep, Segment};
 pub use recurrent::{CoreInputs, CoreLayers, CoreOutputs, CoreSettings};
 pub use sample::sample;

@@ -50,6 +50,15 @@ impl Operation<3> for LayerNorm {
 }
 
 #[derive(Clone, Copy, Debug)]
+pub struct ReluOfSum;
+
+impl Operation<2> for ReluOfSum {
+    fn plain<B: Kernels>(&self, [lhs, rhs]: [Tensor<B, 2>; 2]) -> Tensor<B, 2> {
+        relu(lhs + rhs)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct LogSoftmax {
     pub group: usize,
 }
@@ -178,6 +187,31 @@ impl Operation<3> for SquaredError {
     fn plain<B: Kernels>(&self, [predicted, targets, weights]: [Tensor<B, 2>; 3]) -> Tensor<B, 2> {
         let error = predicted - targets.detach();
         (error.clone() * error * weights.detach()).sum_dim(1)
+    }
+}
+
+/// The clip leaves a large ratio alone when the advantage is negative; this keeps it from overflowing.
+pub const LARGEST_LOG_RATIO: f32 = 5.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct ClippedSurrogate {
+    pub clip: f32,
+}
+
+impl Operation<2> for ClippedSurrogate {
+    const GRADIENTS: usize = 1;
+
+    fn output_shape(&self, inputs: [[usize; 2]; 2]) -> [usize; 2] {
+        assert_eq!(common_shape(inputs)[1], 1, "each ratio needs a row");
+        [inputs[0][0], 3]
+    }
+
+    fn plain<B: Kernels>(&self, [log_ratio, advantage]: [Tensor<B, 2>; 2]) -> Tensor<B, 2> {
+        let (ratio, advantage) = (log_ratio.clone().clamp_max(LARGEST_LOG_RATIO).exp(), advantage.detach());
+        let clipped = ratio.clone().clamp(1.0 - self.clip, 1.0 + self.clip);
+        let (loss, fixed) = ((ratio * advantage.clone()).min_pair(clipped * advantage).neg(), log_ratio.detach());
+        let change = fixed.clone().exp() - 1.0;
+        Tensor::cat(vec![loss, change.clone() - fixed, change.abs().greater_elem(self.clip).float()], 1)
     }
 }
 

@@ -57,6 +57,7 @@ pub struct CoreOutputs<T> {
 
 /// What the backward pass needs of the forward one.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a GPU has a fused core"))]
 pub struct CoreTape<T> {
     pub(crate) settings: CoreSettings,
     pub(crate) inputs: CoreInputs<T>,

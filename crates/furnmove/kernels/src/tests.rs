@@ -1,7 +1,7 @@
 use burn::backend::{Autodiff, Flex};
 use burn::prelude::*;
 
-use crate::check::{self, Check, difference, mixtures, noise, values};
+use crate::check::{self, Check, MAP_UPDATE, difference, map_steps, mixtures, noise, values};
 use crate::operations::Linear;
 use crate::packing::{Codebook, Field};
 use crate::sample::Sample;
@@ -44,6 +44,8 @@ fn fused_operations_match_their_definitions() {
     check::all(&mut AgainstDefinition);
     let sampled = values::<Flex>(tensor(Flex::run(Sample, mixtures::<Flex>(CPU).map(primitive))));
     assert_eq!(difference(&sampled, &values(Sample.plain::<Flex>(mixtures(CPU)))), None);
+    let updated = values::<Flex>(tensor(Flex::run(MAP_UPDATE, map_steps::<Flex>(CPU).map(primitive))));
+    assert_eq!(difference(&updated, &values(MAP_UPDATE.plain::<Flex>(map_steps(CPU)))), None);
 }
 
 /// `autodiff.rs` gives the inputs that a step keeps a count of their own. If burn stopped reading that count, or

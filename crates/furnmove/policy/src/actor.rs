@@ -12,6 +12,7 @@ use crate::context::Features;
 use crate::core::{Core, gated};
 use crate::encoder::Encoder;
 use crate::head::MixtureHead;
+use crate::mapper::Mapper;
 use crate::output::end_to_end;
 use crate::state::{StateParts, by_step, by_world, kept};
 use crate::{Context, Init, Network, PolicyConfig, PolicyOutput, PreviousAction, RecurrentState, Unrolled};
@@ -24,6 +25,7 @@ const IDENTITY: usize = 8;
 #[derive(Module, Debug)]
 pub struct Actor<B: Backend> {
     pub(crate) encoder: Encoder<B>,
+    pub(crate) mapping: Option<Mapper<B>>,
     identities: Option<Param<Tensor<B, 2>>>,
     core: Core<B>,
     channel: Channel<B>,
@@ -72,13 +74,14 @@ impl<B: Kernels> Actor<B> {
         let (features, heard) = (Features::new(config, observation.values()), (agents - 1) * config.message_size);
 
         let encoder = Encoder::new(config.encoder(), config, observation, init)?;
+        let mapping = Mapper::new(config, encoder.embedding_size(), init);
         let identities = (config.network == Network::Paper).then(|| init.fractions(agents, IDENTITY));
         let channel = Channel::new(config.channel(), config, agents - 1, init)?;
         let passed_on = if channel.passes_replies_on() { heard } else { 0 };
         let own = if identities.is_some() { IDENTITY } else { features.size() };
         let core = Core::new(config.core(), config, encoder.embedding_size() + passed_on + own, init)?;
         let head = MixtureHead::new(config, config.width + passed_on, channel.shared_size(), init);
-        Ok(Self { encoder, identities, core, channel, head, features, heard })
+        Ok(Self { encoder, mapping, identities, core, channel, head, features, heard })
     }
 
     pub(crate) fn state_sizes(&self) -> Vec<usize> {
@@ -88,13 +91,15 @@ impl<B: Kernels> Actor<B> {
     /// For so many agents, which count as whole worlds if they can.
     pub fn initial_state(&self, agents: usize, device: &B::Device) -> RecurrentState<B> {
         let worlds = agents.div_ceil(self.features.agents);
-        RecurrentState::blank(self.state_sizes(), self.features.kept_observation, [agents; 2], worlds, device)
+        RecurrentState::blank(self.state_sizes(), self.features, [agents; 2], worlds, device)
     }
 
     pub fn talk(&self, observation: Tensor<B, 2>, previous: &[PreviousAction], state: RecurrentState<B>) -> Talk<B> {
-        let context = self.features.context(previous, &state, &observation);
-        let (hidden, parts) = self.look(self.encoder.forward(observation.clone()), context, state.parts.clone());
-        Talk { message: self.channel.talk(hidden.clone()), hidden, state: state.advanced(parts, observation) }
+        let embedding = self.encoder.forward(observation.clone());
+        let (context, state) =
+            self.features.context(self.mapping.as_ref(), previous, &state, [observation, embedding.clone()]);
+        let (hidden, parts) = self.look(embedding, context, state.parts.clone());
+        Talk { message: self.channel.talk(hidden.clone()), hidden, state: state.with_parts(parts) }
     }
 
     pub fn reply(&self, Talk { hidden, state, .. }: Talk<B>, heard: Tensor<B, 2>) -> Reply<B> {

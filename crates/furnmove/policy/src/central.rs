@@ -9,6 +9,7 @@ use furnmove_spec::{AGENTS, Observation};
 use crate::context::Features;
 use crate::core::Core;
 use crate::encoder::Encoder;
+use crate::mapper::Mapper;
 use crate::output::end_to_end;
 use crate::state::{StateParts, by_step, by_world, kept};
 use crate::{Context, Init, Network, ObservationKind, PolicyConfig, PolicyOutput, Unrolled};
@@ -20,6 +21,7 @@ const NEVER: f32 = -1e4;
 #[derive(Module, Debug)]
 pub struct Central<B: Backend> {
     pub(crate) encoder: Encoder<B>,
+    pub(crate) mapping: Option<Mapper<B>>,
     fuse: Vec<Linear<B>>,
     pub(crate) core: Core<B>,
     refine: Vec<Linear<B>>,
@@ -36,6 +38,7 @@ impl<B: Kernels> Central<B> {
         let (variant, width, reads_features) = (config.variant, config.width, config.network == Network::Compact);
         let (encoder, features) =
             (Encoder::new(config.encoder(), config, observation, init)?, Features::new(config, observation.values()));
+        let mapping = Mapper::new(config, encoder.embedding_size(), init);
         let narrows = config.network == Network::Paper && config.observation == ObservationKind::Grid;
         let mut size = variant.agents * (encoder.embedding_size() + if reads_features { features.size() } else { 0 });
         let fuse = [width].into_iter().chain(narrows.then_some(width.div_ceil(2)));
@@ -43,6 +46,7 @@ impl<B: Kernels> Central<B> {
         let own_output = |init: &mut Init<B>| init.faint(width, variant.actions().len());
         Ok(Self {
             encoder,
+            mapping,
             fuse,
             core: Core::new(config.core(), config, size, init)?,
             refine: (0..2).map(|_| init.glorot(width, width, 1, 1.0)).collect(),

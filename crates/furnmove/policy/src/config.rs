@@ -27,12 +27,16 @@ pub struct PolicyConfig {
     pub pool: usize,
     pub patch: usize,
     pub patch_layers: Vec<usize>,
+    #[serde(default)]
+    pub blocks: usize,
     pub encoding: usize,
     pub width: usize,
     pub memory: usize,
     pub notices_stillness: bool,
     #[serde(default)]
     pub stillness_tolerance: u8,
+    #[serde(default)]
+    pub map: bool,
     pub message_size: usize,
     pub message_bits: u32,
     pub head: Head,
@@ -135,6 +139,11 @@ impl PolicyConfig {
             Head::Marginal | Head::MarginalNoComm => 1,
             Head::Central => self.variant.joint_actions() / self.variant.actions().len(),
         }
+    }
+
+    /// Dead reckoning needs to know which moves failed.
+    pub fn has_map(&self) -> bool {
+        self.map && self.notices_stillness
     }
 
     /// The networks in one world.

@@ -1,10 +1,11 @@
 //! What an agent knows of itself, beside its observation.
 
 use burn::prelude::*;
-use furnmove_kernels::{Kernels, concat, matrix, multi_hot, scale_rows};
+use furnmove_kernels::{Kernels, MAP_READING_SIZE, concat_all, matrix, multi_hot, read_map, scale_rows};
 use furnmove_spec::Action;
 use furnmove_spec::camera::DEVIATION;
 
+use crate::mapper::Mapper;
 use crate::{Head, Network, PolicyConfig, RecurrentState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +32,8 @@ impl<B: Backend> Context<B> {
     }
 }
 
-/// The features are who the agent is; and for the compact network what it last chose, and how little that changed
-/// its view.
+/// The features are who the agent is; and for the compact network what it last chose, how little that changed
+/// its view, and what it reads from its map.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Features {
     pub agents: usize,
@@ -42,6 +43,7 @@ pub(crate) struct Features {
     choices: Option<(usize, usize)>,
     /// If the last observation is kept to notice stillness: its size, and the tolerance in its units.
     pub kept_observation: Option<(usize, f32)>,
+    pub has_map: bool,
 }
 
 impl Features {
@@ -54,29 +56,36 @@ impl Features {
             actors: config.actors(),
             choices: (config.network == Network::Compact).then_some((components, config.variant.actions().len())),
             kept_observation: config.notices_stillness.then_some((observation_size, tolerance)),
+            has_map: config.has_map(),
         }
     }
 
     pub fn size(self) -> usize {
         let (components, actions) = self.choices.unwrap_or_default();
-        self.agents + components + actions + self.kept_observation.map_or(0, |_| components + 1)
+        let (failure, map) = (self.kept_observation.map_or(0, |_| components + 1), usize::from(self.has_map));
+        self.agents + components + actions + failure + map * MAP_READING_SIZE
     }
 
+    /// For the step that follows `state`; and that state once it has taken in the observations.
     pub fn context<B: Kernels>(
         self,
+        mapper: Option<&Mapper<B>>,
         previous: &[PreviousAction],
         state: &RecurrentState<B>,
-        observations: &Tensor<B, 2>,
-    ) -> Context<B> {
+        [observations, embeddings]: [Tensor<B, 2>; 2],
+    ) -> (Context<B>, RecurrentState<B>) {
         let (device, (components, actions)) = (observations.device(), self.choices.unwrap_or_default());
         let [choice, failure, continues] = self.places(previous);
-        let mut features = multi_hot(matrix(choice, 3, &device), self.agents + components + actions);
+        let mut features = vec![multi_hot(matrix(choice, 3, &device), self.agents + components + actions)];
+        let mut maps = None;
         if let Some(stillness) = state.stillness(observations.clone()) {
             // Which move it was that changed nothing is what an agent needs to remember.
-            let failure = multi_hot(matrix(failure, 2, &device), components + 1);
-            features = concat([features, scale_rows(failure, stillness)]);
+            features.push(scale_rows(multi_hot(matrix(failure, 2, &device), components + 1), stillness.clone()));
+            maps = mapper.zip(state.maps.clone()).map(|(it, maps)| it.update(maps, embeddings, previous, stillness));
+            features.extend(maps.clone().map(read_map));
         }
-        Context { features, continues: matrix(continues, 1, &device), fates: None }
+        let context = Context { features: concat_all(features), continues: matrix(continues, 1, &device), fates: None };
+        (context, state.seeing(observations, maps))
     }
 
     /// The ones of the choice's features and of the failure's, as [`multi_hot`] takes them; and `continues`.

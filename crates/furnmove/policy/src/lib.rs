@@ -19,6 +19,7 @@ mod distribution;
 mod encoder;
 mod head;
 mod init;
+mod mapper;
 mod output;
 mod registry;
 mod state;

@@ -1,7 +1,8 @@
 use anyhow::{Result, ensure};
 use burn::prelude::*;
-use furnmove_kernels::{Kernels, columns, matrix, scale_rows, similar_rows, to_host};
+use furnmove_kernels::{Kernels, MAP_SIZE, columns, matrix, scale_rows, similar_rows, to_host};
 
+use crate::context::Features;
 use crate::{Delivery, NoisyChannel};
 
 /// The core's state, then any replies that were heard, then any messages that are delayed. Each tensor has a row for each actor.
@@ -13,6 +14,8 @@ pub struct RecurrentState<B: Backend> {
     pub parts: StateParts<B>,
     /// If the network notices stillness.
     last_view: Option<LastView<B>>,
+    /// If it has a map: a row for each agent.
+    pub(crate) maps: Option<Tensor<B, 2>>,
     worlds: usize,
 }
 
@@ -25,11 +28,10 @@ struct LastView<B: Backend> {
 }
 
 impl<B: Kernels> RecurrentState<B> {
-    /// Zeros. `sizes` are the parts' columns, and `rows` their rows and the observation's. `observation` is its
-    /// size, with the tolerance for stillness.
+    /// Zeros. `sizes` are the parts' columns, and `rows` the counts of the actors and of the agents.
     pub(crate) fn blank(
         sizes: Vec<usize>,
-        observation: Option<(usize, f32)>,
+        Features { kept_observation, has_map, .. }: Features,
         rows: [usize; 2],
         worlds: usize,
         device: &B::Device,
@@ -37,7 +39,7 @@ impl<B: Kernels> RecurrentState<B> {
         let zeros = |rows: usize, cols: usize| Tensor::<B, 1>::zeros([rows * cols], device).reshape([rows, cols]);
         let parts = sizes.into_iter().map(|cols| zeros(rows[0], cols)).collect();
         let view = |(cols, tolerance)| LastView { rows: zeros(rows[1], cols), is_compared: false, tolerance };
-        Self { parts, last_view: observation.map(view), worlds }
+        Self { parts, last_view: kept_observation.map(view), maps: has_map.then(|| zeros(rows[1], MAP_SIZE)), worlds }
     }
 
     /// For the start of an episode on this channel.
@@ -54,16 +56,21 @@ impl<B: Kernels> RecurrentState<B> {
         Some(if is_compared { rows } else { similar_rows(rows, next, tolerance) })
     }
 
-    /// The state after a step that gave `parts` on seeing `observation`.
-    pub fn advanced(&self, parts: StateParts<B>, observation: Tensor<B, 2>) -> Self {
+    /// The state on seeing `observation`, which gave these `maps`. The step's parts are still to come.
+    pub(crate) fn seeing(&self, observation: Tensor<B, 2>, maps: Option<Tensor<B, 2>>) -> Self {
         let last_view = self.last_view.as_ref().map(|view| LastView { rows: observation, is_compared: false, ..*view });
-        Self { parts, last_view, worlds: self.worlds }
+        Self { parts: self.parts.clone(), last_view, maps, worlds: self.worlds }
+    }
+
+    pub fn with_parts(self, parts: StateParts<B>) -> Self {
+        Self { parts, ..self }
     }
 
     /// The rows of the given worlds, in rising order.
     pub fn of_worlds(&self, worlds: &[usize]) -> Self {
         let view = |view: &LastView<B>| LastView { rows: of_worlds(view.rows.clone(), self.worlds, worlds), ..*view };
-        Self { parts: self.parts_of(worlds), last_view: self.last_view.as_ref().map(view), worlds: worlds.len() }
+        let maps = self.maps.clone().map(|maps| of_worlds(maps, self.worlds, worlds));
+        Self { parts: self.parts_of(worlds), last_view: self.last_view.as_ref().map(view), maps, worlds: worlds.len() }
     }
 
     pub fn parts_of(&self, worlds: &[usize]) -> StateParts<B> {
@@ -73,14 +80,14 @@ impl<B: Kernels> RecurrentState<B> {
     /// World by world, all that matters of the state when `next` is observed. Of the last observation, that is
     /// only how like the next it is.
     pub fn save(&self, next: Tensor<B, 2>) -> Result<Vec<f32>> {
-        let parts = self.parts.iter().cloned().chain(self.stillness(next));
+        let parts = self.parts.iter().chain(&self.maps).cloned().chain(self.stillness(next));
         to_host(Tensor::cat(parts.map(|part| by_world(part, self.worlds)).collect(), 1))
     }
 
     /// A state of this one's shape that takes its next step as the saved one would have.
     pub fn restore(&self, saved: Vec<f32>, device: &B::Device) -> Result<Self> {
         let flags = self.last_view.as_ref().map(|view| [view.rows.dims()[0], 1]);
-        let shapes: Vec<_> = self.parts.iter().map(Tensor::dims).chain(flags).collect();
+        let shapes: Vec<_> = self.parts.iter().chain(&self.maps).map(Tensor::dims).chain(flags).collect();
         let count: usize = shapes.iter().map(|[rows, cols]| rows * cols).sum();
         ensure!(saved.len() == count, "the saved memory is another network's");
         let (saved, mut end) = (matrix::<B>(saved, count / self.worlds, device), 0);
@@ -92,7 +99,8 @@ impl<B: Kernels> RecurrentState<B> {
         let mut parts: Vec<_> = shapes.into_iter().map(take).collect();
         let view = |view: &LastView<B>| Some(LastView { rows: parts.pop()?, is_compared: true, ..*view });
         let last_view = self.last_view.as_ref().and_then(view);
-        Ok(Self { parts, last_view, worlds: self.worlds })
+        let maps = parts.pop_if(|_| self.maps.is_some());
+        Ok(Self { parts, last_view, maps, worlds: self.worlds })
     }
 }
 

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use burn::prelude::*;
-use furnmove_kernels::Kernels;
+use furnmove_kernels::{Dense, Kernels, MAP_READING_SIZE};
 
 use crate::central::Central;
 use crate::context::Features;
 use crate::encoder::Encoder;
+use crate::mapper::Mapper;
 use crate::state::StateParts;
 use crate::{Actor, Context, Delivery, Head, Init, PolicyConfig, PreviousAction, RecurrentState, Unrolled};
 
@@ -46,6 +47,13 @@ impl<B: Kernels> Policy<B> {
         }
     }
 
+    fn mapper(&self) -> Option<&Mapper<B>> {
+        match self {
+            Self::Decentralised(actor) => actor.mapping.as_ref(),
+            Self::Central(central) => central.mapping.as_ref(),
+        }
+    }
+
     pub fn embedding_size(&self) -> usize {
         self.parts().0.embedding_size()
     }
@@ -59,19 +67,20 @@ impl<B: Kernels> Policy<B> {
         let sizes = [self.parts().0.activations(), vec![config.observation()?.values()]].concat();
         let head = config.variant.joint_actions().max(config.mixture_size() * config.variant.actions().len());
         // The fused core keeps all its layers in one tensor. Three agents' joint policy is built up in pairs.
-        let core = self.embedding_size() + 8 * config.width + 4 * config.memory + 8 * config.message_size + 1024;
+        let layers = self.embedding_size() + 8 * config.width + 4 * config.memory + 8 * config.message_size;
+        let core = layers + 1024 + usize::from(config.has_map()) * MAP_READING_SIZE;
         let rest = core.max(head * config.variant.actions().len().pow(config.variant.agents as u32 - 2));
         let (largest, total) = (sizes.iter().copied().max().unwrap_or(1), sizes.iter().sum::<usize>());
         Ok(Footprint { encoder: largest, rest, total: total + 2 * core + 8 * head, joint: 8 * head })
     }
 
     pub fn initial_state(&self, worlds: usize, device: &B::Device) -> RecurrentState<B> {
-        let Features { agents, actors, kept_observation, .. } = self.parts().1;
+        let features @ Features { agents, actors, .. } = self.parts().1;
         let sizes = match self {
             Self::Decentralised(actor) => actor.state_sizes(),
             Self::Central(central) => central.core.state_sizes(),
         };
-        RecurrentState::blank(sizes, kept_observation, [worlds * actors, worlds * agents], worlds, device)
+        RecurrentState::blank(sizes, features, [worlds * actors, worlds * agents], worlds, device)
     }
 
     /// `[agents, values]` to `[agents, embedding]`.
@@ -79,14 +88,20 @@ impl<B: Kernels> Policy<B> {
         self.parts().0.forward(observations)
     }
 
-    /// For the step that follows `state`.
+    /// What a network with a map reads from its embeddings.
+    pub fn percepts(&self, embeddings: Tensor<B, 2>) -> Option<Tensor<B, 2>> {
+        Some(self.mapper()?.percept_output.apply(embeddings))
+    }
+
+    /// For the step that follows `state`; and the state after that step, but for its parts.
     pub fn context(
         &self,
         previous: &[PreviousAction],
         state: &RecurrentState<B>,
-        observations: &Tensor<B, 2>,
-    ) -> Context<B> {
-        self.parts().1.context(previous, state, observations)
+        observations: Tensor<B, 2>,
+        embeddings: Tensor<B, 2>,
+    ) -> (Context<B>, RecurrentState<B>) {
+        self.parts().1.context(self.mapper(), previous, state, [observations, embeddings])
     }
 
     /// As many steps as `embeddings` and `context` hold, laid end to end.
@@ -111,9 +126,10 @@ impl<B: Kernels> Policy<B> {
         state: &mut RecurrentState<B>,
         delivery: Delivery,
     ) -> Unrolled<B> {
-        let context = self.context(previous, state, &observations);
-        let unrolled = self.unroll(self.encode(observations.clone()), context, state.parts.clone(), delivery);
-        *state = state.advanced(unrolled.state.clone(), observations);
+        let embeddings = self.encode(observations.clone());
+        let (context, next) = self.context(previous, state, observations, embeddings.clone());
+        let unrolled = self.unroll(embeddings, context, state.parts.clone(), delivery);
+        *state = next.with_parts(unrolled.state.clone());
         unrolled
     }
 }

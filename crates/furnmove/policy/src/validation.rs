@@ -21,6 +21,7 @@ impl PolicyConfig {
         }
         let observation = self.observation()?;
         ensure!(self.patch_layers.len() <= 8, "policy.patch_layers: at most 8 layers");
+        ensure!(self.blocks <= 8, "policy.blocks: at most 8");
         let sizes = [
             ("encoding", self.encoding, 4096),
             ("width", self.width, 4096),

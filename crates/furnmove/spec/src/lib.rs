@@ -14,6 +14,7 @@ mod maneuver;
 mod mixture;
 mod observation;
 mod per_agent;
+mod percept;
 pub mod random;
 mod task;
 mod variant;

@@ -1,7 +1,7 @@
 //! All that differs between the reinforcement learning algorithms.
 
 use burn::prelude::*;
-use furnmove_kernels::{Kernels, dot_rows};
+use furnmove_kernels::{Kernels, clipped_surrogate, columns, dot_rows};
 use furnmove_policy::PolicyConfig;
 use furnmove_spec::PerAgent;
 use serde::{Deserialize, Serialize};
@@ -59,24 +59,15 @@ impl Algorithm {
             Self::A2c => vec![("loss/policy", 1.0, dot_rows(log_probability, advantages).neg())],
             Self::Ppo => {
                 let log_ratio = log_probability - label(Label::OldLogProbability);
-                let fixed = log_ratio.clone().detach();
-                let change = fixed.clone().exp() - 1.0;
+                let terms = clipped_surrogate(log_ratio, advantages, clip);
                 vec![
-                    ("loss/policy", 1.0, ppo_loss(log_ratio, advantages, clip)),
-                    ("ppo/kl", 0.0, change.clone() - fixed),
-                    ("ppo/clip_fraction", 0.0, (change.abs() - clip).clamp_min(0.0).sign()),
+                    ("loss/policy", 1.0, columns(terms.clone(), 0, 1)),
+                    ("ppo/kl", 0.0, columns(terms.clone().detach(), 1, 1)),
+                    ("ppo/clip_fraction", 0.0, columns(terms.detach(), 2, 1)),
                 ]
             }
         }
     }
-}
-
-/// The clipped surrogate. The ratio is that of the component and all actions.
-fn ppo_loss<B: Backend>(log_ratio: Tensor<B, 2>, advantage: Tensor<B, 2>, clip: f32) -> Tensor<B, 2> {
-    // The clip leaves a large ratio alone when the advantage is negative; this keeps it from overflowing.
-    let ratio = log_ratio.clamp_max(5.0).exp();
-    let clipped = ratio.clone().clamp(1.0 - clip, 1.0 + clip);
-    (ratio * advantage.clone()).min_pair(clipped * advantage).neg()
 }
 
 #[cfg(test)]
@@ -91,7 +82,7 @@ mod tests {
     fn ppo_stops_pushing_a_ratio_that_has_moved_far_enough() {
         let column = |values: [f32; 5]| matrix::<Autodiff<Flex>>(values.into(), 1, &Default::default());
         let log_ratio = column([1.0_f32, 1.5, 0.5, 1.5, 0.5].map(f32::ln)).require_grad();
-        let loss = ppo_loss(log_ratio.clone(), column([2.0, 2.0, 2.0, -2.0, -2.0]), 0.2);
+        let loss = columns(clipped_surrogate(log_ratio.clone(), column([2.0, 2.0, 2.0, -2.0, -2.0]), 0.2), 0, 1);
         assert_eq!(difference(&to_host(loss.clone()).unwrap(), &[-2.0, -2.4, -1.0, 3.0, 1.6]), None);
         let gradient = log_ratio.grad(&loss.sum().backward()).unwrap();
         assert_eq!(difference(&to_host(gradient).unwrap(), &[-2.0, 0.0, -1.0, 3.0, 0.0]), None);

@@ -92,6 +92,7 @@ pub struct Ppo {
 pub struct Reward {
     pub task: f64,
     pub progress: f64,
+    pub novelty: f64,
     pub step: f64,
 }
 
@@ -99,6 +100,7 @@ pub struct Reward {
 pub struct Loss {
     pub imitation: Schedule,
     pub regret: Schedule,
+    pub advice: f64,
     pub labels: f64,
     pub auxiliary: Schedule,
     pub glances: Schedule,
@@ -252,7 +254,9 @@ impl Config {
             ("ppo.discount", ppo.discount, 0.0..=1.0),
             ("reward.task", reward.task, -1000.0..=1000.0),
             ("reward.progress", reward.progress, -1000.0..=1000.0),
+            ("reward.novelty", reward.novelty, -1000.0..=1000.0),
             ("reward.step", reward.step, -1000.0..=1000.0),
+            ("loss.advice", loss.advice, 0.0..=1000.0),
             ("loss.labels", loss.labels, 0.0..=1000.0),
             ("loss.depth", loss.depth, 0.0..=1000.0),
             ("loss.classes", loss.classes, 0.0..=1000.0),

@@ -18,8 +18,9 @@ const LARGEST_CPU_SHARD: usize = 64;
 const SMALLEST_CPU_SHARD: usize = 16;
 /// The most transitions whose acting pass a process records.
 const MOST_RECORDED: usize = 1 << 13;
-/// From this many worlds on, stepping them takes the host long enough to be worth hiding behind a second shard.
-const OVERLAPPED_WORLDS: usize = 1024;
+/// From this many worlds on, stepping them takes the host long enough to be worth the launches of a second shard, behind
+/// which it hides.
+const OVERLAPPED_WORLDS: usize = 8192;
 
 /// The worlds' numbers, by worker and shard.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -122,9 +123,9 @@ mod tests {
     #[test]
     fn every_world_is_in_one_shard() {
         let (mut random, base) = (stream(0, Purpose::Training, &[]), now(1, 1));
-        for _ in 0..500 {
+        for _ in 0..150 {
             let [first, count, threads, largest_batch, epochs, minibatches] =
-                [100, 2100, 9, 200, 3, 6].map(|limit| random.random_range(1..limit));
+                [100, 9000, 9, 200, 3, 6].map(|limit| random.random_range(1..limit));
             let (own, now) = (first..first + count, Hyperparameters { epochs, minibatches, ..base });
             let on_gpu = Division::for_gpu(own.clone(), largest_batch);
             assert!(on_gpu.0.len() == 1 && on_gpu.0[0].iter().all(|shard| shard.len() <= largest_batch));

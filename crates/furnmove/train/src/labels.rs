@@ -2,6 +2,7 @@
 
 use furnmove_env::teacher::{ExpertLabel, ManeuverSet, joint_action};
 use furnmove_env::{Arena, Poses};
+use furnmove_policy::PolicyConfig;
 use furnmove_spec::{Heading, Maneuver, Variant};
 
 use crate::Config;
@@ -16,6 +17,11 @@ const LARGEST_REGRET: u8 = 4;
 
 pub(crate) fn critic_fact_count(variant: Variant) -> usize {
     6 + 2 * variant.maneuvers().len()
+}
+
+/// The columns of [`Label::Best`].
+pub(crate) fn advice_size(policy: &PolicyConfig) -> usize {
+    if policy.is_labelled() { policy.mixture_size() } else { policy.variant.joint_actions() }
 }
 
 /// Which labels a run needs at any time. The others are never worked out.
@@ -177,7 +183,7 @@ mod tests {
 
     use super::*;
     use crate::packer::{Decoders, Describer, Writer};
-    use crate::targets::{embedding_targets, hidden_targets};
+    use crate::targets::hidden_targets;
 
     #[test]
     fn decoded_labels_have_their_sizes_and_say_what_the_teacher_said() {
@@ -203,7 +209,7 @@ mod tests {
 
             let sizes =
                 [Label::EmbeddingWeights, Label::HiddenTargets].map(|label| decoded(label).len() / variant.agents);
-            assert_eq!(sizes, [embedding_targets(variant), hidden_targets(variant)]);
+            assert_eq!(sizes, [variant.percept_size(), hidden_targets(variant)]);
             assert!(
                 decoded(Label::Best)
                     .into_iter()

@@ -3,12 +3,14 @@
 use anyhow::Result;
 use burn::prelude::*;
 use burn::tensor::backend::AutodiffBackend;
-use furnmove_kernels::{Kernels, columns, concat_all, dot_rows, matmul, matrix, scale_rows, squared_error, to_host};
+use furnmove_kernels::{
+    Dense, Kernels, columns, concat_all, dot_rows, log_softmax, matmul, matrix, scale_rows, squared_error, to_host,
+};
 use furnmove_policy::{PolicyOutput, end_to_end, significant_bits};
 
 use crate::hyperparameters::Hyperparameters;
-use crate::labels::IDLE_REGRET;
-use crate::model::TrainingHeads;
+use crate::labels::{IDLE_REGRET, advice_size};
+use crate::model::Model;
 use crate::packer::Label;
 use crate::{Config, Stats};
 
@@ -35,7 +37,7 @@ impl<B: Kernels> Loss<B> {
     pub fn new(
         config: &Config,
         now: &Hyperparameters,
-        heads: &TrainingHeads<B>,
+        model @ Model { coach: heads, .. }: &Model<B>,
         PolicyOutput { log_weights: own_log_weights, log_rows, embeddings, hidden, sent }: PolicyOutput<B>,
         labels: &dyn Fn(Label) -> Option<Tensor<B, 2>>,
     ) -> Self {
@@ -54,6 +56,12 @@ impl<B: Kernels> Loss<B> {
             let taught = joint.clone().filter(|_| !is_labelled).unwrap_or_else(|| log_weights.clone().exp());
             let imitation = imitation_loss(taught.clone(), label(Label::Best));
             loss.add("loss/imitation", now.imitation_weight, imitation * has_best.clone());
+            if let Some(head) = &heads.advice_output {
+                let logits = head.apply(hidden.clone().reshape([count as i32, -1]));
+                let guess = log_softmax(logits, advice_size(&config.policy)).exp();
+                let errors = imitation_loss(guess, label(Label::Best));
+                loss.add("loss/advice", config.loss.advice * now.auxiliary_weight, errors * has_best.clone());
+            }
             if now.regret_weight > 0.0 {
                 // The share that a consensus lacks is that of disagreement, which wastes a step.
                 let wasted = (draws > 1).then(|| (taught.clone().sum_dim(1).neg() + 1.0) * f32::from(IDLE_REGRET));
@@ -63,7 +71,7 @@ impl<B: Kernels> Loss<B> {
         }
         if is_labelled {
             let meant = dot_rows(log_rows.clone(), label(Label::Meanings));
-            loss.add("loss/labels", config.loss.labels, meant / -(components as f32));
+            loss.add_shared("loss/labels", config.loss.labels, meant, -(components as f64));
         }
         if let Some(joint) = joint.filter(|_| now.cordial_weight > 0.0) {
             loss.add("loss/cordial", now.cordial_weight, cordial_loss(joint, label(Label::CordialWeights)));
@@ -73,24 +81,19 @@ impl<B: Kernels> Loss<B> {
             loss.add("loss/entropy", config.loss.entropy, entropy.neg());
         }
         if now.auxiliary_weight > 0.0 {
-            let error =
-                |predicted, targets, weights| target_errors(predicted, label(targets), label(weights)) / agents as f32;
+            let error = |predicted, targets, weights| target_errors(predicted, label(targets), label(weights));
             let (from_embeddings, from_hidden) =
-                (heads.predict_from_embeddings(embeddings), heads.predict_from_hidden(hidden.clone()));
-            loss.add(
-                "loss/percept",
-                now.auxiliary_weight,
-                error(from_embeddings, Label::EmbeddingTargets, Label::EmbeddingWeights),
-            );
-            loss.add(
-                "loss/belief",
-                now.auxiliary_weight,
-                error(from_hidden, Label::HiddenTargets, Label::HiddenWeights),
-            );
+                (model.percepts(embeddings), heads.predict_from_hidden(hidden.clone()));
+            for (name, errors) in [
+                ("loss/percept", error(from_embeddings, Label::EmbeddingTargets, Label::EmbeddingWeights)),
+                ("loss/belief", error(from_hidden, Label::HiddenTargets, Label::HiddenWeights)),
+            ] {
+                loss.add_shared(name, now.auxiliary_weight, errors, agents as f64);
+            }
         }
         if let Some(sent) = sent.filter(|_| config.policy.has_levels()) {
             let bits = significant_bits(sent.reshape([count as i32, -1]), config.policy.message_bits);
-            loss.add("loss/bits", now.bit_cost, bits / agents as f32);
+            loss.add_shared("loss/bits", now.bit_cost, bits, agents as f64);
         }
         let errors = heads.value(hidden, labels(Label::CriticFacts)) - label(Label::Returns);
         loss.add("loss/value", config.loss.value, dot_rows(errors.clone(), errors));
@@ -115,12 +118,17 @@ impl<B: Kernels> Loss<B> {
 
     /// The mean over all transitions, in which those after an episode's end count as 0.
     fn add(&mut self, name: &'static str, weight: f64, values: Tensor<B, 2>) {
+        self.add_shared(name, weight, values, 1.0);
+    }
+
+    /// The same, divided by `among`.
+    fn add_shared(&mut self, name: &'static str, weight: f64, values: Tensor<B, 2>, among: f64) {
         let shape = self.live.dims();
         self.terms.push(Term {
             name,
             weight,
             sum: dot_rows(values.reshape(shape), self.live.clone()),
-            count: shape[1] as f64,
+            count: shape[1] as f64 * among,
         });
     }
 

@@ -6,6 +6,7 @@ use anyhow::Result;
 use burn::backend::Flex;
 use burn::module::Module;
 use furnmove_env::teacher::Guide;
+use furnmove_kernels::MAP_SIZE;
 use furnmove_policy::checkpoint::Counters;
 use furnmove_policy::{Footprint, Init};
 use furnmove_scene::Scene;
@@ -85,8 +86,9 @@ impl MemoryNeed {
         let (observation, worlds) = (policy.observation()?, config.rollout.worlds.div_ceil(machine.ranks));
 
         let row = policy.variant.agents * (observation.words() + network.features) + policy.actors() * policy.width;
-        // The agents' state now and when the rollout began, each with the last observation.
-        let kept = 2 * policy.variant.agents * usize::from(policy.notices_stillness) * observation.values();
+        // The agents' state now and when the rollout began, each with the last observation and the map.
+        let view = usize::from(policy.notices_stillness) * observation.values();
+        let kept = 2 * policy.variant.agents * (view + usize::from(policy.has_map()) * MAP_SIZE);
         let buffer = 4 * worlds * ((steps + 1) * row + kept);
         let transitions = worlds * steps * TRANSITION_BYTES;
 

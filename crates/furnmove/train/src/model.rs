@@ -12,9 +12,9 @@ use furnmove_policy::weights::{self, Parameter};
 use furnmove_policy::{Init, Policy};
 
 use crate::Config;
-use crate::labels::critic_fact_count;
+use crate::labels::{advice_size, critic_fact_count};
 use crate::sensors::{CLASSES, PIXELS};
-use crate::targets::{embedding_targets, hidden_targets};
+use crate::targets::hidden_targets;
 
 const CRITIC_WIDTH: usize = 96;
 
@@ -28,8 +28,8 @@ pub(crate) struct Model<B: Backend> {
 /// The parts that serve training only.
 #[derive(Module, Debug)]
 pub(crate) struct TrainingHeads<B: Backend> {
-    /// The auxiliary heads, on the embeddings and on the hidden states.
-    percept_output: Linear<B>,
+    /// The auxiliary heads, on the embeddings and on the hidden states. A policy with a map has the first itself.
+    percept_output: Option<Linear<B>>,
     belief_output: Linear<B>,
     /// The critic.
     critic_beliefs: Linear<B>,
@@ -41,6 +41,8 @@ pub(crate) struct TrainingHeads<B: Backend> {
     /// For the sensors' losses, if the run has them.
     pub depth_output: Option<Linear<B>>,
     pub class_output: Option<Linear<B>>,
+    /// Predicts the teacher's choice from all actors' hidden states, if the run has that loss.
+    pub advice_output: Option<Linear<B>>,
     actors: usize,
 }
 
@@ -51,7 +53,7 @@ impl<B: Kernels> Model<B> {
         let output =
             |init: &mut Init<B>, inputs, outputs| init.output(|it| it.linear(inputs, outputs, Init::<B>::OUTPUT_GAIN));
         let coach = TrainingHeads {
-            percept_output: output(init, policy.embedding_size(), embedding_targets(variant)),
+            percept_output: (!config.has_map()).then(|| output(init, policy.embedding_size(), variant.percept_size())),
             belief_output: output(init, width, hidden_targets(variant) * variant.agents / actors),
             critic_beliefs: init.linear(actors * width, CRITIC_WIDTH, 0.5),
             critic_facts: init.linear(critic_fact_count(variant), CRITIC_WIDTH, 2.0),
@@ -60,6 +62,8 @@ impl<B: Kernels> Model<B> {
             own_value_output: (!ppo.algorithm.has_team_critic()).then(|| init.output(|it| it.glorot(width, 1, 1, 1.0))),
             depth_output: (loss.depth > 0.0).then(|| output(init, policy.embedding_size(), PIXELS)),
             class_output: (loss.classes > 0.0).then(|| output(init, policy.embedding_size(), PIXELS * CLASSES)),
+            advice_output: (loss.advice > 0.0 && loss.auxiliary.is_ever_positive())
+                .then(|| output(init, actors * width, advice_size(config))),
             actors,
         };
         Ok(Self { policy, coach })
@@ -75,6 +79,11 @@ impl<B: Kernels> Model<B> {
         Ok(weights::with_parameters(self, values))
     }
 
+    pub fn percepts(&self, embeddings: Tensor<B, 2>) -> Tensor<B, 2> {
+        let own = self.coach.percept_output.as_ref().map(|output| output.apply(embeddings.clone()));
+        own.or_else(|| self.policy.percepts(embeddings)).expect("one of the two has that head")
+    }
+
     /// A copy that records for a backward pass. Its graph is its own, so that threads do not wait for each other.
     pub fn tracked(&self) -> Model<Autodiff<B>> {
         let values = weights::parameters(self).into_iter().map(|it| Tensor::from_inner(it.value)).collect();
@@ -83,10 +92,6 @@ impl<B: Kernels> Model<B> {
 }
 
 impl<B: Kernels> TrainingHeads<B> {
-    pub fn predict_from_embeddings(&self, embeddings: Tensor<B, 2>) -> Tensor<B, 2> {
-        self.percept_output.apply(embeddings)
-    }
-
     pub fn predict_from_hidden(&self, hidden: Tensor<B, 2>) -> Tensor<B, 2> {
         self.belief_output.apply(hidden)
     }

@@ -87,10 +87,12 @@ impl Request {
         Ok(Self { config: self.settings.to_checked_config()?, ..self })
     }
 
-    /// With the inputs that these weights learned from, where it names no others.
+    /// With the inputs and the depth that these weights have, where it names no others.
     pub fn suiting(mut self, Checkpoint { look, policy, .. }: &Checkpoint) -> Result<Self> {
         self.settings.default_to("look", look.name().into());
         self.settings.default_to("policy.stillness_tolerance", policy.stillness_tolerance.into());
+        self.settings.default_to("policy.map", policy.map.into());
+        self.settings.default_to("policy.blocks", (policy.blocks as i64).into());
         Ok(Self { config: self.settings.to_checked_config()?, ..self })
     }
 }

@@ -63,12 +63,11 @@ struct Recording<P: ComputeBackend> {
 impl<P: ComputeBackend> Recording<P> {
     fn step(
         &mut self,
-        observations: Tensor<P::Backend, 2>,
+        embeddings: Tensor<Tracked<P>, 2>,
         context: Context<P::Backend>,
         delivery: Delivery,
     ) -> Unrolled<P::Backend> {
         let (policy, state) = (&self.model.policy, std::mem::take(&mut self.state));
-        let embeddings = policy.encode(Tensor::from_inner(observations));
         let Unrolled { output, state, messages } =
             policy.unroll(embeddings, context.map(Tensor::from_inner), state, delivery);
         self.state = state.clone();
@@ -142,17 +141,23 @@ impl<'a, P: ComputeBackend> Shard<'a, P> {
         let (chooses, delivery) = (step < config.rollout.steps, config.delivery());
         let noisy = delivery.noisy();
         let fates = noisy.map(|it| matrix(self.envs.draw_fates(it), it.drawn_columns(), &observations.device()));
-        let context = Context { fates, ..policy.context(&previous_actions, &self.state, &observations) };
-        let Unrolled { output, state, messages } = match self.recording.as_mut().filter(|_| chooses) {
-            Some(recording) => recording.step(observations.clone(), context.clone(), delivery),
-            None => {
-                policy.unroll(policy.encode(observations.clone()), context.clone(), self.state.parts.clone(), delivery)
-            }
+        let recorded = self
+            .recording
+            .as_mut()
+            .filter(|_| chooses)
+            .map(|recording| (recording.model.policy.encode(Tensor::from_inner(observations.clone())), recording));
+        let embeddings =
+            recorded.as_ref().map_or_else(|| policy.encode(observations.clone()), |it| it.0.clone().inner());
+        let (context, next) = policy.context(&previous_actions, &self.state, observations, embeddings.clone());
+        let context = Context { fates, ..context };
+        let Unrolled { output, state, messages } = match recorded {
+            Some((embeddings, recording)) => recording.step(embeddings, context.clone(), delivery),
+            None => policy.unroll(embeddings, context.clone(), self.state.parts.clone(), delivery),
         };
         let fates = context.fates.and_then(|fates| Some(noisy?.record(fates, messages?)));
         self.buffer.store_step(step, Context { fates, ..context }, output.hidden);
         let samples = chooses.then(|| {
-            self.state = self.state.advanced(state, observations);
+            self.state = next.with_parts(state);
             PendingSamples::draw(config.policy.variant, output.log_weights, output.log_rows, self.envs.draw_uniform())
         });
         watch.lap(Work::Act);
@@ -181,7 +186,7 @@ impl<'a, P: ComputeBackend> Shard<'a, P> {
             }
         };
         let labels = |label| self.buffer.label(label, &rows).map(Tensor::from_inner);
-        let mut loss = Loss::new(config, &round.now, &model.coach, output, &labels);
+        let mut loss = Loss::new(config, &round.now, &model, output, &labels);
         watch.lap(Work::Learn);
         self.add_auxiliary_frames(&mut loss, round, &model, worlds, minibatch, watch);
         (model, loss)
@@ -214,7 +219,7 @@ impl<'a, P: ComputeBackend> Shard<'a, P> {
             (observer.allocate(rows.count()), Buffer::from_words(targets, *words, &observer.device()));
         observer.write(&viewpoints, &mut frames, 0);
         let embeddings = embed(round, &model.policy, &frames, &rows, watch);
-        let predicted = model.coach.predict_from_embeddings(embeddings.clone());
+        let predicted = model.percepts(embeddings.clone());
         let label = |label| decoders.decode(label, &targets, &rows).map(Tensor::from_inner);
         let errors = loss::target_errors(predicted, label(Label::EmbeddingTargets)?, label(Label::EmbeddingWeights)?);
         let expected_count = per_world * (config.policy.variant.agents * worlds.len()) as f64;

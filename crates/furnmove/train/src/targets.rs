@@ -2,7 +2,7 @@
 
 use furnmove_env::teacher::ExpertLabel;
 use furnmove_env::teacher::targets::{TargetSink, append_embedding_targets, append_hidden_targets};
-pub(crate) use furnmove_env::teacher::targets::{embedding_targets, hidden_targets, sign};
+pub(crate) use furnmove_env::teacher::targets::{hidden_targets, sign};
 use furnmove_env::{Arena, Poses};
 use furnmove_kernels::packing::Field;
 
@@ -40,7 +40,7 @@ impl<P: Packer> TargetSink for Packed<'_, P> {
     }
 }
 
-/// Appends [`embedding_targets`] targets.
+/// Appends a percept's targets.
 pub(crate) fn pack_embedding_targets(
     packer: &mut impl Packer,
     arena: &Arena,

@@ -8,12 +8,7 @@ use crate::lift::{LIFTING_GAP, sees_tv};
 use crate::teacher::ExpertLabel;
 use crate::{Arena, Poses};
 
-/// How many targets there are for one observation's embedding. They are in the agent's frame.
-pub const fn embedding_targets(variant: Variant) -> usize {
-    if variant.task.carries() { 87 + 2 * (variant.agents - 1) } else { 82 }
-}
-
-/// How many there are for an agent's hidden state after the talk. In FurnMove they are in the TV's frame.
+/// How many targets there are for an agent's hidden state after the talk. In FurnMove they are in the TV's frame.
 pub const fn hidden_targets(variant: Variant) -> usize {
     if variant.task.carries() { 46 + 2 * (variant.agents - 1) } else { 14 }
 }
@@ -137,7 +132,7 @@ impl<S: TargetSink> Targets<'_, S> {
     }
 }
 
-/// Appends [`embedding_targets`] targets.
+/// Appends the targets for one observation's embedding: a [percept](Variant::percept_size), in the agent's frame.
 pub fn append_embedding_targets(
     sink: &mut impl TargetSink,
     arena: &Arena,

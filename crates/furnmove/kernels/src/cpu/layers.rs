@@ -7,7 +7,7 @@ use super::multiply::{Factor, Finish, Strips, multiply};
 use super::operation::{Matrix, OnCpu};
 use super::weights::Weights;
 use crate::Saved;
-use crate::operations::{GatedWrite, LayerNorm, Linear, LogSoftmax, NORM_EPSILON, Quantize};
+use crate::operations::{GatedWrite, LayerNorm, Linear, LogSoftmax, NORM_EPSILON, Quantize, ReluOfSum};
 
 /// So few that their sums and gradients stay in the cache from one pass to the next.
 const PATCHES_AT_ONCE: usize = 128;
@@ -67,6 +67,24 @@ fn before_relu<'a>(gradient: &'a [f32], output: &[f32], relu: bool) -> Cow<'a, [
     let mut passed = Vec::new();
     append(&mut passed, [gradient, output], |[slope, value]| if value > 0.0 { slope } else { 0.0 });
     passed.into()
+}
+
+impl OnCpu<2> for ReluOfSum {
+    #[inline(always)]
+    fn forward(&self, inputs: [Matrix; 2], output: &mut Vec<f32>) {
+        append(output, inputs.map(|input| input.values), |[a, b]| if a + b < 0.0 { 0.0 } else { a + b });
+    }
+
+    #[inline(always)]
+    fn backward(&self, pass: Saved<Matrix, 2>, sums: [Option<&mut [f32]>; 2]) {
+        for sums in sums.into_iter().flatten() {
+            add(
+                sums,
+                [pass.gradient.values, pass.output.values],
+                |[slope, value]| if value > 0.0 { slope } else { 0.0 },
+            );
+        }
+    }
 }
 
 /// A row's mean, and the inverse of its deviation.

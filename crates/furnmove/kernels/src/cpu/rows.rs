@@ -3,7 +3,7 @@
 use super::math::{add, sum};
 use super::operation::{Matrix, OnCpu};
 use crate::Saved;
-use crate::operations::{Columns, Concat, DotRows, MultiHot, RotateRows, ScaleRows, SimilarRows, SquaredError};
+use crate::operations::*;
 
 /// Adds `term` to each row of `sums`, given that row's entry of `column` and its place in the matrices.
 #[inline(always)]
@@ -112,6 +112,33 @@ impl OnCpu<3> for SquaredError {
         add_by_row(sums, pass.gradient, pass.inputs, |slope, [value, target, weight]| {
             2.0 * slope * (value - target) * weight
         });
+    }
+}
+
+impl ClippedSurrogate {
+    /// The objective without the clip, and with it.
+    fn objectives(self, log_ratio: f32, advantage: f32) -> [f32; 2] {
+        let ratio = log_ratio.clamp(f32::MIN, LARGEST_LOG_RATIO).exp();
+        [ratio * advantage, ratio.clamp(1.0 - self.clip, 1.0 + self.clip) * advantage]
+    }
+}
+
+impl OnCpu<2> for ClippedSurrogate {
+    #[inline(always)]
+    fn forward(&self, [log_ratios, advantages]: [Matrix; 2], output: &mut Vec<f32>) {
+        for (&log_ratio, &advantage) in log_ratios.values.iter().zip(advantages.values) {
+            let ([free, clipped], change) = (self.objectives(log_ratio, advantage), log_ratio.exp() - 1.0);
+            output.extend([-free.min(clipped), change - log_ratio, f32::from(change.abs() > self.clip)]);
+        }
+    }
+
+    #[inline(always)]
+    fn backward(&self, pass: Saved<Matrix, 2>, [sums, _]: [Option<&mut [f32]>; 2]) {
+        let inputs = pass.inputs[0].values.iter().zip(pass.inputs[1].values).zip(pass.gradient.rows());
+        for (sum, ((&log_ratio, &advantage), slopes)) in sums.into_iter().flatten().zip(inputs) {
+            let [free, clipped] = self.objectives(log_ratio, advantage);
+            *sum -= if clipped < free || log_ratio > LARGEST_LOG_RATIO { 0.0 } else { slopes[0] * free };
+        }
     }
 }
 

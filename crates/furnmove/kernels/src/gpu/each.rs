@@ -7,6 +7,7 @@ use cubecl::prelude::*;
 use super::operation::Total;
 use super::tensors::{THREADS_PER_CUBE, allocate, array, count, cubes, dims};
 use crate::Saved;
+use crate::operations::LARGEST_LOG_RATIO;
 
 /// What a formula reads: up to four matrices, and a few numbers.
 #[derive(CubeType, CubeLaunch)]
@@ -65,6 +66,7 @@ pub fn put(it: &Inputs, output: &mut Array<f32>, at: usize, value: f32) {
 pub enum Formula {
     /// `(a - x b)²`
     SquaredGap,
+    ReluOfSum,
     /// The gradient `a`, where a ReLU's output `b` is positive.
     ReluGradient,
     /// `a`, which has `j` columns, from column `i` on; zeros elsewhere.
@@ -87,6 +89,10 @@ pub enum Formula {
     QuantizeGradient,
     /// `a` is predicted, `b` the target and `c` the weight, and the column `d` the gradient.
     ErrorGradient,
+    /// The columns `a` and `b` are the log ratios and the advantages, and `x` is the clip.
+    Surrogate,
+    /// Given the gradient `c`.
+    SurrogateGradient,
 }
 
 impl Formula {
@@ -111,6 +117,7 @@ fn each(it: &Inputs, output: &mut Array<f32>, #[comptime] formula: Formula) {
     if row < it.rows {
         let value = match formula {
             Formula::SquaredGap => (it.a[at] - it.x * it.b[at]) * (it.a[at] - it.x * it.b[at]),
+            Formula::ReluOfSum => at_least(0.0f32, it.a[at] + it.b[at]),
             Formula::ReluGradient => select(it.b[at] > 0.0, it.a[at], 0.0f32),
             Formula::Padded => {
                 let inside = min(max(col, it.i) - it.i, it.j - 1);
@@ -125,9 +132,31 @@ fn each(it: &Inputs, output: &mut Array<f32>, #[comptime] formula: Formula) {
             Formula::Quantize => round_to_level(tanh(it.a[at]), it.x),
             Formula::QuantizeGradient => it.b[at] * (1.0 - tanh(it.a[at]) * tanh(it.a[at])),
             Formula::ErrorGradient => 2.0 * it.d[row] * (it.a[at] - it.b[at]) * it.c[at],
+            Formula::Surrogate => surrogate(it.a[row], it.b[row], it.x, col),
+            Formula::SurrogateGradient => it.c[3 * row] * surrogate_slope(it.a[row], it.b[row], it.x),
         };
         put(it, output, at, value);
     }
+}
+
+#[cube]
+fn capped_ratio(log_ratio: f32) -> f32 {
+    f32::exp(select(log_ratio > LARGEST_LOG_RATIO, LARGEST_LOG_RATIO, log_ratio))
+}
+
+#[cube]
+fn surrogate(log_ratio: f32, advantage: f32, clip: f32, col: usize) -> f32 {
+    let (ratio, change) = (capped_ratio(log_ratio), f32::exp(log_ratio) - 1.0);
+    let (free, clipped) = (ratio * advantage, clamp(ratio, 1.0 - clip, 1.0 + clip) * advantage);
+    let is_beyond = select(f32::abs(change) > clip, 1.0f32, 0.0f32);
+    select(col == 0, -select(clipped < free, clipped, free), select(col == 1, change - log_ratio, is_beyond))
+}
+
+#[cube]
+fn surrogate_slope(log_ratio: f32, advantage: f32, clip: f32) -> f32 {
+    let ratio = capped_ratio(log_ratio);
+    let (free, clipped) = (ratio * advantage, clamp(ratio, 1.0 - clip, 1.0 + clip) * advantage);
+    select(clipped < free || log_ratio > LARGEST_LOG_RATIO, 0.0f32, -free)
 }
 
 #[cube]

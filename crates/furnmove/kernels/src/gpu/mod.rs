@@ -5,6 +5,7 @@ mod buffers;
 mod each;
 mod flatten;
 mod lines;
+mod map;
 mod matmul;
 mod muon;
 pub(crate) mod operation;

@@ -45,6 +45,18 @@ impl OnGpu<3> for LayerNorm {
     }
 }
 
+impl OnGpu<2> for ReluOfSum {
+    fn launch<R: CubeRuntime>(&self, inputs: &[CubeTensor<R>; 2], output: &CubeTensor<R>) {
+        Formula::ReluOfSum.launch(&inputs.each_ref(), Numbers::default(), &Total::new(output));
+    }
+
+    fn launch_backward<R: CubeRuntime>(&self, pass: &Saved<CubeTensor<R>, 2>, totals: &Totals<R, 2>) {
+        for total in totals.iter().flatten() {
+            Formula::ReluGradient.launch(&[&pass.gradient, &pass.output], Numbers::default(), total);
+        }
+    }
+}
+
 impl OnGpu<1> for LogSoftmax {
     fn launch<R: CubeRuntime>(&self, [logits]: &[CubeTensor<R>; 1], output: &CubeTensor<R>) {
         Line::LogSoftmax.launch(&[logits], [count(output) / self.group, self.group], 0.0, &Total::new(output));
@@ -159,6 +171,23 @@ impl OnGpu<3> for SquaredError {
         let [predicted, targets, weights] = &pass.inputs;
         if let [Some(total), ..] = totals {
             Formula::ErrorGradient.launch(&[predicted, targets, weights, &pass.gradient], Numbers::default(), total);
+        }
+    }
+}
+
+impl OnGpu<2> for ClippedSurrogate {
+    fn launch<R: CubeRuntime>(&self, inputs: &[CubeTensor<R>; 2], output: &CubeTensor<R>) {
+        Formula::Surrogate.launch(&inputs.each_ref(), Numbers::real(self.clip), &Total::new(output));
+    }
+
+    fn launch_backward<R: CubeRuntime>(&self, pass: &Saved<CubeTensor<R>, 2>, totals: &Totals<R, 2>) {
+        let [log_ratios, advantages] = &pass.inputs;
+        if let [Some(total), _] = totals {
+            Formula::SurrogateGradient.launch(
+                &[log_ratios, advantages, &pass.gradient],
+                Numbers::real(self.clip),
+                total,
+            );
         }
     }
 }
