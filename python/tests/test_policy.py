@@ -54,6 +54,28 @@ def test_the_shipped_checkpoint_is_not_blinded_by_noise():
     assert play_first_episodes(env, act).mean() > 0.75
 
 
+@torch.no_grad()
+def test_an_agents_map_agrees_with_the_room_that_it_is_not_shown():
+    env, policy = furnmove.VectorEnv(40, scenes="builtin:validation", autoreset_mode="SameStep"), Policy.load()
+    (frames, infos), generator = env.reset(seed=0), torch.Generator().manual_seed(0)
+    starts, memory, lasts = env.privileged.poses(), None, np.ones(40, bool)
+    for _ in range(12):
+        choice = (odds := policy(torch.from_numpy(frames), memory)).sample(generator)
+        poses, memory = env.privileged.poses(), odds.remember(choice)
+        frames, *_, infos = env.step(choice.actions.numpy())
+        lasts &= ~infos["first"]
+
+    def in_own_frame(cells):
+        offsets = (cells[..., :2] - poses[:, :2, :2]) @ [1, 1j] * 1j ** poses[:, :2, 2]
+        return offsets[lasts].ravel().round()
+
+    maps, start = memory.map[lasts].flatten(0, 1).numpy(), in_own_frame(starts[:, :2])
+    visits = maps[np.arange(len(maps)), ((start.real + 12) * 25 + start.imag + 12).astype(int)]
+    assert (abs(start) > 2).mean() > 0.3 and (visits > 0).mean() > 0.95
+    errors = abs(maps[:, -3:-1] @ [1, 1j] - in_own_frame(poses[:, 3:]))[maps[:, -1] > 0.9]
+    assert len(errors) > 10 and np.median(errors) < 3
+
+
 def test_a_policy_tells_of_another_look_unless_that_was_asked_for():
     team = Team(Policy.load("builtin:vision-sync"))
     with warnings.catch_warnings():

@@ -146,17 +146,24 @@ impl<'a> Player<'a> {
         Ok(((0..replies.len()).map(of_game).collect(), state))
     }
 
-    /// The state must be that after the step. To measure a round's influence, each game hears the next one's messages
-    /// in that round alone.
-    fn probe(&self, talk: &Talk<B>, [talks, replies]: [&[Arrivals]; 2]) -> Result<ByAgent<Probed>> {
+    /// The state must be that after the step, in which the agents sent `reply` and had the policies `actual`. To measure
+    /// a round's influence, each game hears the next one's messages in that round alone.
+    fn probe(
+        &self,
+        (talk, reply): (&Talk<B>, Reply<B>),
+        actual: &ByAgent<Mixture>,
+        [talks, replies]: [&[Arrivals]; 2],
+    ) -> Result<ByAgent<Probed>> {
         let of_next = |round: &[Arrivals]| [&round[1..], &round[..1]].concat();
-        let policies =
-            |talks: &[_], replies: &[_]| anyhow::Ok(self.decide(self.reply(talk.clone(), talks), replies)?.0);
-        let (actual, moved) =
-            (policies(talks, replies)?, [policies(&of_next(talks), replies)?, policies(talks, &of_next(replies))?]);
-        let reply = self.reply(talk.clone(), talks).message;
-        let signals =
-            [self.numbers(talk.message.clone())?, self.numbers(reply)?, self.numbers(self.actor.memory(&self.state))?];
+        let moved = [
+            self.decide(self.reply(talk.clone(), &of_next(talks)), replies)?.0,
+            self.decide(reply.clone(), &of_next(replies))?.0,
+        ];
+        let signals = [
+            self.numbers(talk.message.clone())?,
+            self.numbers(reply.message)?,
+            self.numbers(self.actor.memory(&self.state))?,
+        ];
         let of_game = |game: usize| {
             PerAgent::from_fn(actual[game].len(), |agent| Probed {
                 signals: signals.each_ref().map(|signal| signal[game][agent].clone()),
@@ -215,10 +222,11 @@ impl Team for Agents<'_> {
 
         let (mut policies, mut probed) = (Vec::new(), Vec::new());
         for ((player, talk), reply) in players.iter_mut().zip(&talked).zip(replied) {
-            let (own, state) = player.decide(reply, &arrived_replies)?;
+            let (own, state) = player.decide(reply.clone(), &arrived_replies)?;
             player.state = state;
+            let probe = || player.probe((talk, reply), &own, [&arrived_talks, &arrived_replies]);
+            probed.extend(is_probed.then(probe).transpose()?);
             policies.push(own);
-            probed.extend(is_probed.then(|| player.probe(talk, [&arrived_talks, &arrived_replies])).transpose()?);
         }
         let (policies, probed) = (apart.own(&policies), is_probed.then(|| apart.own(&probed)));
 

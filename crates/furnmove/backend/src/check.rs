@@ -36,18 +36,28 @@ const NETWORKS: [(&str, Delivery); 3] = [
     ),
 ];
 
+/// Of their weights. Rounding can tip a ReLU that is almost at zero, which would change the gradients of a sound GPU.
+/// `tests/check.rs` makes sure that this seed has none.
+pub const SEED: u64 = 1;
+
 /// The outputs, the state and all gradients of three steps on seeded inputs, in which some episodes begin.
 pub fn core_results<B: Kernels>(device: &B::Device) -> Result<Vec<Vec<f32>>> {
+    nudged_core_results::<B>(SEED, 1.0, device)
+}
+
+/// With the features multiplied by `nudge`.
+pub fn nudged_core_results<B: Kernels>(seed: u64, nudge: f32, device: &B::Device) -> Result<Vec<Vec<f32>>> {
     const WORLDS: usize = 9;
     let mut results = Vec::new();
     for (settings, delivery) in NETWORKS {
         let config = Config::from_toml(settings)?.policy;
-        let policy = Policy::<Autodiff<B>>::new(&config, &mut Init::new(0, device))?;
+        let policy = Policy::<Autodiff<B>>::new(&config, &mut Init::new(seed, device))?;
         let (rows, random) =
             (3 * WORLDS * config.variant.agents, |shape, seed| noise::<Autodiff<B>>(shape, seed, device));
         let embeddings = random([rows, policy.embedding_size()], 0).require_grad();
         let continues = (random([rows, 1], 2) + 1.5).clamp_min(0.0).sign();
-        let context = Context { features: random([rows, policy.feature_count()], 1), continues, fates: None };
+        let features = random([rows, policy.feature_count()], 1) * nudge;
+        let context = Context { features, continues, fates: None };
         let state = policy.initial_state(WORLDS, device).parts.iter().map(|part| random(part.dims(), 3)).collect();
         let unrolled = policy.unroll(embeddings.clone(), context, state, delivery);
 

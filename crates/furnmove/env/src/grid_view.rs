@@ -103,6 +103,12 @@ mod tests {
     }
 
     #[test]
+    fn a_straight_way_stays_new_and_going_back_and_forth_does_not() {
+        let novelty = |cols: &[i16]| cols.iter().map(|&col| Cell::new(0, col)).collect::<Trail>().novelty();
+        assert_eq!([novelty(&[]), novelty(&[0, 1, 2, 3, 4, 5]), novelty(&[0, 1, 0, 1, 0, 1])], [0.0, 1.0, 0.5]);
+    }
+
+    #[test]
     fn the_view_turns_with_the_agent() {
         let poses = poses([Pose::new(5, 2, East), Pose::new(7, 5, South)]);
         let view = GridView::new(&open_room(12, 12), &poses, &Trail::from_iter([Cell::new(5, 4), Cell::new(5, 0)]), 0);

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use common_io::files::{InFile, parse_json, read_text, write_atomic};
+use common_io::files::{InFile, parse_json, read_text_up_to, write_atomic};
 use furnmove_env::Slot;
 use furnmove_env::teacher::Lookout;
 use furnmove_policy::Choice;
 use furnmove_spec::random::{ActionRng, Stream};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 const FORMAT: &str = "furnmove-episodes";
@@ -49,14 +50,17 @@ struct Header {
 
 impl Episodes {
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
-        let lines = self.0.iter().map(|world| Ok(serde_json::to_string(world)? + "\n")).collect::<Result<String>>()?;
+        let line = |world| Ok(serde_json::to_string(world)? + "\n");
+        let lines = self.0.par_iter().map(line).collect::<Result<String>>()?;
         let header =
             Header { format: FORMAT.into(), version: FORMAT_VERSION, crc32c: crc32c::crc32c(lines.as_bytes()) };
         write_atomic(path, format!("{}\n{lines}", serde_json::to_string(&header)?).as_bytes())
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        Self::parse(&read_text(path)?).context("delete it to begin the run's episodes anew").in_file(path)
+        // Whatever a run can save, it must be able to resume.
+        let text = read_text_up_to(path, 1 << 40)?;
+        Self::parse(&text).context("delete it to begin the run's episodes anew").in_file(path)
     }
 
     fn parse(text: &str) -> Result<Self> {

@@ -215,6 +215,9 @@ mod tests {
                     .into_iter()
                     .eq(variant.maneuvers().iter().map(|&it| f32::from(label.best.contains(it))))
             );
+            let in_view = sign(label.goal_in_view(0).into());
+            assert_eq!(decoded(Label::EmbeddingTargets)[variant.percept_goal()], in_view);
+            assert_eq!(decoded(Label::EmbeddingWeights)[variant.percept_goal()..][..2], [0.3, in_view + 1.0]);
             let facts = decoded(Label::CriticFacts);
             assert_eq!((facts.len(), facts[0]), (critic_fact_count(variant), f32::from(label.cost.unwrap()) / 20.0));
             assert_eq!(

@@ -19,16 +19,18 @@ const TINY: f32 = 1e-12;
 
 /// The terms of a loss.
 pub(crate) struct Loss<B: Backend> {
-    terms: Vec<Term<B>>,
+    /// Each with a column of values, one for each transition. They are summed together, in one launch.
+    by_transition: Vec<(Term, Tensor<B, 2>)>,
+    /// Each with its `[1, 1]` sum.
+    summed: Vec<(Term, Tensor<B, 2>)>,
     /// `[1, transitions]`
     live: Tensor<B, 2>,
 }
 
-/// A mean, as a `[1, 1]` sum and a count. A term of weight 0 is only logged.
-struct Term<B: Backend> {
+/// A mean of so many values. A term of weight 0 is only logged.
+struct Term {
     name: &'static str,
     weight: f64,
-    sum: Tensor<B, 2>,
     count: f64,
 }
 
@@ -47,7 +49,9 @@ impl<B: Kernels> Loss<B> {
         let [count, components] = log_weights.dims();
         // From here on, all agents of a transition share a row.
         let log_rows = log_rows.reshape([count as i32, -1]);
-        let mut loss = Self { terms: Vec::new(), live: label(Label::Live).reshape([1, count]) };
+        // As a transposed column, so that a GPU splits the sum over the batch.
+        let live = label(Label::Live).reshape([count, 1]).transpose();
+        let mut loss = Self { by_transition: Vec::new(), summed: Vec::new(), live };
 
         let is_labelled = config.policy.is_labelled();
         let joint = (now.cordial_weight > 0.0 || !is_labelled)
@@ -123,29 +127,27 @@ impl<B: Kernels> Loss<B> {
 
     /// The same, divided by `among`.
     fn add_shared(&mut self, name: &'static str, weight: f64, values: Tensor<B, 2>, among: f64) {
-        let shape = self.live.dims();
-        self.terms.push(Term {
-            name,
-            weight,
-            sum: dot_rows(values.reshape(shape), self.live.clone()),
-            count: shape[1] as f64 * among,
-        });
+        let [_, count] = self.live.dims();
+        self.by_transition.push((Term { name, weight, count: count as f64 * among }, values.reshape([count, 1])));
     }
 
     /// The sum of all `values`, over `count`.
     pub fn add_sum(&mut self, name: &'static str, weight: f64, values: Tensor<B, 2>, count: f64) {
         let values = values.reshape([1, -1]);
-        self.terms.push(Term { name, weight, sum: dot_rows(values.ones_like(), values), count });
+        self.summed.push((Term { name, weight, count }, dot_rows(values.ones_like(), values)));
     }
 }
 
 impl<B: Kernels + AutodiffBackend> Loss<B> {
     /// The total, for transitions that are this `share` of their minibatch; and the terms, for the log.
     pub fn finish(self, share: f64) -> (Tensor<B, 2>, Measurements<B::InnerBackend>) {
-        let sums = concat_all(self.terms.iter().map(|term| term.sum.clone()).collect());
-        let weights = self.terms.iter().map(|term| (term.weight * share / term.count) as f32).collect();
-        let total = dot_rows(sums.clone(), matrix(weights, self.terms.len(), &sums.device()));
-        let names = self.terms.iter().map(|term| (term.name, term.count)).collect();
+        let (mut terms, values): (Vec<_>, _) = self.by_transition.into_iter().unzip();
+        let (others, sums): (Vec<_>, Vec<_>) = self.summed.into_iter().unzip();
+        terms.extend(others);
+        let sums = concat_all([matmul(self.live, concat_all(values))].into_iter().chain(sums).collect());
+        let weights = terms.iter().map(|term| (term.weight * share / term.count) as f32).collect();
+        let total = dot_rows(sums.clone(), matrix(weights, terms.len(), &sums.device()));
+        let names = terms.iter().map(|term| (term.name, term.count)).collect();
         (total, Measurements { names, sums: sums.inner(), share })
     }
 }
@@ -203,7 +205,8 @@ pub fn joint_probabilities<B: Kernels>(
 ) -> Tensor<B, 2> {
     let ([transitions, components], size) = (log_weights.dims(), log_rows.dims()[1] / agents);
     let shape = [transitions, components, size / components];
-    let rows = |agent| columns(log_rows.clone(), agent * size, size).reshape(shape).exp();
+    let all_rows = log_rows.exp();
+    let rows = |agent| columns(all_rows.clone(), agent * size, size).reshape(shape);
     let weighted = scale_rows(rows(0).flatten(0, 1), log_weights.exp().reshape([-1, 1])).reshape(shape);
     let all_but_last = (1..agents - 1).fold(weighted, |earlier, agent| {
         let count = transitions * components;

@@ -5,8 +5,7 @@ use burn::backend::Autodiff;
 use burn::module::AutodiffModule;
 use burn::nn::Linear;
 use burn::prelude::*;
-use burn::tensor::activation::relu;
-use furnmove_kernels::{Dense, Kernels};
+use furnmove_kernels::{Dense, Kernels, relu_of_sum};
 use furnmove_policy::checkpoint::{Checkpoint, POLICY_PREFIX};
 use furnmove_policy::weights::{self, Parameter};
 use furnmove_policy::{Init, Policy};
@@ -106,8 +105,9 @@ impl<B: Kernels> TrainingHeads<B> {
         if let Some(output) = &self.own_value_output {
             return output.apply(hidden);
         }
-        let from_facts = facts.map(|facts| self.critic_facts.apply(facts));
-        let features = from_facts.into_iter().fold(self.critic_beliefs.apply(hidden.detach()), Tensor::add);
-        self.critic_output.apply(self.critic_hidden.apply_relu(relu(features)))
+        let from_hidden = self.critic_beliefs.apply_with(hidden.detach(), facts.is_none());
+        let features =
+            facts.into_iter().fold(from_hidden, |sum, facts| relu_of_sum(sum, self.critic_facts.apply(facts)));
+        self.critic_output.apply(self.critic_hidden.apply_relu(features))
     }
 }

@@ -12,7 +12,7 @@ use crate::map::*;
 const REACH: i32 = RADIUS as i32;
 const MARGIN: usize = (SIDE - NEAR) / 2;
 const BLOCK_AREA: f32 = (BLOCK * BLOCK) as f32;
-const FARTHEST_SEEN: i32 = -(SEEN_ROWS as i32);
+const FARTHEST_SEEN: i32 = SEEN_ROWS as i32;
 const WIDEST_SEEN: i32 = SEEN_REACH as i32;
 const EPSILON: f32 = f32::EPSILON;
 
@@ -21,7 +21,7 @@ impl OnGpu<4> for UpdateMap {
         let numbers = Numbers::whole(self.goal, dims(&matrices[1])[1]);
         let inputs = inputs(&matrices.each_ref(), dims(output), numbers, &Total::new(output));
         let (cubes, dim) = cubes(&output.client, count(output), THREADS_PER_CUBE);
-        update::launch::<R>(&output.client, cubes, dim, inputs, array(output));
+        update_each::launch::<R>(&output.client, cubes, dim, inputs, array(output));
     }
 }
 
@@ -29,13 +29,13 @@ impl OnGpu<1> for ReadMap {
     fn launch<R: CubeRuntime>(&self, [maps]: &[CubeTensor<R>; 1], output: &CubeTensor<R>) {
         let inputs = inputs(&[maps], dims(output), Numbers::default(), &Total::new(output));
         let (cubes, dim) = cubes(&output.client, count(output), THREADS_PER_CUBE);
-        read::launch::<R>(&output.client, cubes, dim, inputs, array(output));
+        read_each::launch::<R>(&output.client, cubes, dim, inputs, array(output));
     }
 }
 
 /// `a` to `d` are the operation's inputs. A percept has `j` columns, and its goal is at `i`.
 #[cube(launch)]
-fn update(it: &Inputs, output: &mut Array<f32>) {
+fn update_each(it: &Inputs, output: &mut Array<f32>) {
     let (agent, at) = (ABSOLUTE_POS / MAP_SIZE, ABSOLUTE_POS % MAP_SIZE);
     if agent < it.rows {
         let moved = select(it.d[agent] < STILL, 1.0f32, 0.0f32);
@@ -65,7 +65,7 @@ fn updated_cell(it: &Inputs, agent: usize, at: usize, sin: i32, down: i32, right
         value += select(value == 0.0, 1.0f32, (FULL - value) * VISIT_RATE);
     } else if plane == 1 && is_aim && !is_here && it.d[agent] >= STILL {
         value += (FULL - value) * BUMP_RATE;
-    } else if plane == 2 && row < 0 && row >= FARTHEST_SEEN && max(col, -col) <= WIDEST_SEEN {
+    } else if plane == 2 && row < 0 && -row <= FARTHEST_SEEN && max(col, -col) <= WIDEST_SEEN {
         let floor = (agent + 1) * it.j - SEEN_ROWS * SEEN_COLS;
         let seen = it.b[floor + usize::cast_from(-1 - row) * SEEN_COLS + usize::cast_from(col + WIDEST_SEEN)];
         value += (clamp(seen, -1.0f32, 1.0f32) - value) * select(value == 0.0, 1.0f32, FLOOR_RATE);
@@ -86,7 +86,7 @@ fn updated_goal(it: &Inputs, agent: usize, part: usize, sin: f32, down: f32, rig
 }
 
 #[cube(launch)]
-fn read(it: &Inputs, output: &mut Array<f32>) {
+fn read_each(it: &Inputs, output: &mut Array<f32>) {
     let (agent, at) = (ABSOLUTE_POS / MAP_READING_SIZE, ABSOLUTE_POS % MAP_READING_SIZE);
     if agent < it.rows {
         let map = agent * MAP_SIZE;
