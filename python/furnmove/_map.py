@@ -41,13 +41,13 @@ class Mapper(nn.Module):
         """The maps after a step. `action` is the last one, as one-hot, and zeros begin an episode."""
         percept, tried = self.percept_output(embedding).detach(), action @ self.motions
         maps, moved = maps * action.sum(-1, keepdim=True), (stillness < _STILL).to(maps)
-        sin, down, right = (tried * moved).split(1, -1)
+        sin, down, right = torch.split(tried * moved, 1, -1)
         cos, (rows, cols) = 1 - sin.abs(), self.offsets.unbind(0)
 
         old_rows, old_cols = rows * cos + cols * sin + down, cols * cos - rows * sin + right
         inside = torch.maximum(old_rows.abs(), old_cols.abs()) <= _RADIUS
         places = ((old_rows.long() + _RADIUS) * _SIDE + old_cols.long() + _RADIUS) * inside
-        *planes, goal = maps.split(_SIDE**2, -1)
+        *planes, goal = torch.split(maps, _SIDE**2, -1)
         visits, bumps, floor = (plane.gather(-1, places) * inside for plane in planes)
 
         here, aimed = (rows == 0) & (cols == 0), (rows == tried[..., 1:2]) & (cols == tried[..., 2:])
