@@ -123,7 +123,7 @@ mod tests {
     #[test]
     fn every_world_is_in_one_shard() {
         let (mut random, base) = (stream(0, Purpose::Training, &[]), now(1, 1));
-        for _ in 0..150 {
+        for _ in 0..500 {
             let [first, count, threads, largest_batch, epochs, minibatches] =
                 [100, 9000, 9, 200, 3, 6].map(|limit| random.random_range(1..limit));
             let (own, now) = (first..first + count, Hyperparameters { epochs, minibatches, ..base });
