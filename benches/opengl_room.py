@@ -1,4 +1,4 @@
-"""A glTF room drawn by Mesa's OpenGL on one thread, with the task's camera: textured, mipmapped and lit.
+"""Meshes drawn by Mesa's OpenGL on one thread, with the task's camera: textured, mipmapped and lit.
 
 It is the peer in benchmarks, and the picture of the tests' stand-in for AI2-THOR. It needs a process without PyTorch.
 """
@@ -51,8 +51,21 @@ class Part:
     vertices: Any
 
 
-class OpenGlRoom:
-    def __init__(self, path: Path, side: int) -> None:
+class Model:
+    def __init__(self, parts: list[Part]) -> None:
+        self.parts = parts
+        #: `[part, least or greatest, xyz]`
+        self.bounds = np.array([[part.triangles.min((0, 1)), part.triangles.max((0, 1))] for part in parts])
+
+    def in_frustum(self, camera: Floats) -> list[int]:
+        planes = np.vstack([camera[3] + camera[:3], camera[3] - camera[:3]])
+        centres, reaches = self.bounds.mean(axis=1), (self.bounds[:, 1] - self.bounds[:, 0]) / 2
+        deepest = centres @ planes[:, :3].T + reaches @ abs(planes[:, :3].T) + planes[:, 3]
+        return [int(index) for index in np.flatnonzero((deepest >= 0).all(axis=1))]
+
+
+class Canvas:
+    def __init__(self, side: int) -> None:
         os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", LP_NUM_THREADS="0")
         moderngl = importlib.import_module("moderngl")
         self._side = side
@@ -61,12 +74,8 @@ class OpenGlRoom:
         self._program = self._context.program(vertex_shader=VERTEX_SHADER, fragment_shader=FRAGMENT_SHADER)
         self._target = self._context.simple_framebuffer((side, side))
         self._target.use()
-        scene = importlib.import_module("trimesh").load(path, force="scene")
-        self.parts = [self._upload(mesh) for mesh in scene.dump()]
-        #: `[part, least or greatest, xyz]`
-        self.bounds = np.array([[part.triangles.min((0, 1)), part.triangles.max((0, 1))] for part in self.parts])
 
-    def _upload(self, mesh: Any) -> Part:
+    def upload(self, mesh: Any) -> Part:
         # glTF is right-handed, and a scene left-handed.
         triangles, normals = mesh.triangles * [1, 1, -1], mesh.face_normals.repeat(3, axis=0) * [1, 1, -1]
         uv = np.zeros((len(mesh.vertices), 2)) if mesh.visual.uv is None else mesh.visual.uv
@@ -85,18 +94,23 @@ class OpenGlRoom:
             pixels = np.asarray(material.baseColorTexture.convert("RGB"))[::-1]
         texture = self._context.texture(pixels.shape[1::-1], 3, pixels.tobytes())
         texture.build_mipmaps()
-        return Part(mesh.metadata["node"], triangles, texture, vertices)
+        return Part(mesh.metadata.get("node", ""), triangles, texture, vertices)
 
-    def draw(self, eye: Floats, yaw: float, hidden: Collection[int] = ()) -> NDArray[np.uint8]:
-        """Red, green, blue and the part's index (255 for none), top row first. `yaw` is in degrees east of north."""
+    def clear(self) -> None:
+        self._target.clear(0.6, 0.7, 0.9, 1.0)
+
+    def add(self, model: Model, eye: Floats, yaw: float, hidden: Collection[int] = ()) -> None:
+        """`eye` is in the model's frame, and `yaw` in degrees east of north."""
         camera = _camera(eye, np.radians(yaw))
         self._program["camera"].write(camera.T.astype(np.float32).tobytes())
-        self._target.clear(0.6, 0.7, 0.9, 1.0)
-        for index in self._in_frustum(camera):
+        for index in model.in_frustum(camera):
             if index not in hidden:
                 self._program["part"].value = index / 255
-                self.parts[index].texture.use()
-                self.parts[index].vertices.render()
+                model.parts[index].texture.use()
+                model.parts[index].vertices.render()
+
+    def picture(self) -> NDArray[np.uint8]:
+        """Red, green, blue and the part's index (255 for none), top row first."""
         return np.frombuffer(self._target.read(components=4), np.uint8).reshape(self._side, self._side, 4)[::-1]
 
     def depth(self) -> Floats:
@@ -104,11 +118,19 @@ class OpenGlRoom:
         stored = np.frombuffer(self._target.read(attachment=-1, components=1, dtype="f4"), np.float32)
         return NEAR * FAR / (FAR - stored.astype(np.float64).reshape(self._side, self._side)[::-1] * (FAR - NEAR))
 
-    def _in_frustum(self, camera: Floats) -> list[int]:
-        planes = np.vstack([camera[3] + camera[:3], camera[3] - camera[:3]])
-        centres, reaches = self.bounds.mean(axis=1), (self.bounds[:, 1] - self.bounds[:, 0]) / 2
-        deepest = centres @ planes[:, :3].T + reaches @ abs(planes[:, :3].T) + planes[:, 3]
-        return [int(index) for index in np.flatnonzero((deepest >= 0).all(axis=1))]
+
+class OpenGlRoom(Model):
+    """A glTF file, on a canvas of its own."""
+
+    def __init__(self, path: Path, side: int) -> None:
+        self.canvas = Canvas(side)
+        scene = importlib.import_module("trimesh").load(path, force="scene")
+        super().__init__([self.canvas.upload(mesh) for mesh in scene.dump()])
+
+    def draw(self, eye: Floats, yaw: float, hidden: Collection[int] = ()) -> NDArray[np.uint8]:
+        self.canvas.clear()
+        self.canvas.add(self, eye, yaw, hidden)
+        return self.canvas.picture()
 
 
 def _camera(eye: Floats, yaw: float) -> Floats:

@@ -43,7 +43,7 @@ class House:
     def draw(self, eye, yaw, pitch, side, hidden):
         assert side == 84
         pixels = self.gl.draw(eye, yaw, hidden)
-        return pixels[..., :3], self.gl.depth(), np.where(pixels[..., 3] == 255, -1, pixels[..., 3].astype(int))
+        return pixels[..., :3], self.gl.canvas.depth(), np.where(pixels[..., 3] == 255, -1, pixels[..., 3].astype(int))
 
 
 def kind_of(name):

@@ -1,5 +1,8 @@
 import json
 import os
+import subprocess
+import sys
+from ctypes.util import find_library
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +22,19 @@ def shared_data(name):
         assert "data" not in os.environ.get("FURNMOVE_REQUIRE", "").split(","), f"{path} is missing"
         pytest.skip(f"needs data: {path} is missing")
     return path
+
+
+def need_opengl():
+    if not (find_library("EGL") and find_library("GL")):
+        assert "opengl" not in os.environ.get("FURNMOVE_REQUIRE", "").split(","), "Mesa's EGL is missing"
+        pytest.skip("needs opengl: Mesa's EGL is missing")
+
+
+def run_python(*arguments):
+    """With the stand-ins and the benchmarks on its path."""
+    path = os.pathsep.join([str(ROOT / "python/tests"), str(ROOT / "benches"), os.environ.get("PYTHONPATH", "")])
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env={**os.environ, "PYTHONPATH": path}, capture_output=True, text=True, timeout=300)
 
 
 def read_recording(name):

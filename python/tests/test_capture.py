@@ -1,11 +1,8 @@
 import json
-import os
 import pickle
 import re
 import signal
-import subprocess
 import sys
-from ctypes.util import find_library
 from pathlib import Path
 
 import ai2thor
@@ -14,7 +11,7 @@ import numpy as np
 import pytest
 import stand_in
 from stand_in import BLUE, GREEN, MAGENTA, RED, WHITE, ActionFailedError, BoxRoom, Unity
-from support import ROOT, shared_data
+from support import ROOT, need_opengl, run_python, shared_data
 
 import furnmove
 from furnmove.capture._command import main
@@ -227,13 +224,6 @@ def test_a_missing_or_old_package_says_what_to_install(unity, monkeypatch, capsy
     assert capsys.readouterr().err.count("pip install 'ai2thor>=5,<6'") == 2 and not Path("out").exists()
 
 
-def run_python(*arguments):
-    """With the stand-ins and the benchmarks on its path."""
-    path = os.pathsep.join([str(ROOT / "python/tests"), str(ROOT / "benches"), os.environ.get("PYTHONPATH", "")])
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, env={**os.environ, "PYTHONPATH": path}, capture_output=True, text=True, timeout=300)
-
-
 def test_a_terminated_capture_stops_the_engine():
     script = f"""
 import atexit, runpy, signal, stand_in
@@ -249,9 +239,7 @@ runpy.run_module("furnmove.capture", run_name="__main__")
 
 def test_the_house_is_captured_through_opengl():
     house = shared_data("pixels/house.glb")
-    if not (find_library("EGL") and find_library("GL")):
-        assert "opengl" not in os.environ.get("FURNMOVE_REQUIRE", "").split(","), "Mesa's EGL is missing"
-        pytest.skip("needs opengl: Mesa's EGL is missing")
+    need_opengl()
     # Between the sofa and the television.
     result = run_python(ROOT / "python/tests/stand_in_house.py", house, 0.5, -4, 1, -3.5, "House", "--out", "out")
     assert result.returncode == 0 and "floor" not in result.stderr, result.stderr
