@@ -28,13 +28,6 @@ impl Trail {
         }
     }
 
-    /// How new the last cell's surroundings are: 1 on a straight way over fresh floor, and less with each visit.
-    pub fn novelty(&self) -> f32 {
-        let Some((&last, earlier)) = self.0.split_last() else { return 0.0 };
-        let visits = earlier.iter().filter(|&&cell| (cell - last).chebyshev() <= 2).count();
-        (3.0 / (1 + visits) as f32).min(1.0)
-    }
-
     pub fn clear(&mut self) {
         self.0.clear();
     }
@@ -100,12 +93,6 @@ mod tests {
 
     fn lit(view: &GridView, channel: usize) -> Vec<(usize, usize)> {
         (0..225).map(|i| (i / 15, i % 15)).filter(|&(row, col)| view.get(channel, row, col)).collect()
-    }
-
-    #[test]
-    fn a_straight_way_stays_new_and_going_back_and_forth_does_not() {
-        let novelty = |cols: &[i16]| cols.iter().map(|&col| Cell::new(0, col)).collect::<Trail>().novelty();
-        assert_eq!([novelty(&[]), novelty(&[0, 1, 2, 3, 4, 5]), novelty(&[0, 1, 0, 1, 0, 1])], [0.0, 1.0, 0.5]);
     }
 
     #[test]

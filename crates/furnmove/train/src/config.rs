@@ -92,7 +92,6 @@ pub struct Ppo {
 pub struct Reward {
     pub task: f64,
     pub progress: f64,
-    pub novelty: f64,
     pub step: f64,
 }
 
@@ -254,7 +253,6 @@ impl Config {
             ("ppo.discount", ppo.discount, 0.0..=1.0),
             ("reward.task", reward.task, -1000.0..=1000.0),
             ("reward.progress", reward.progress, -1000.0..=1000.0),
-            ("reward.novelty", reward.novelty, -1000.0..=1000.0),
             ("reward.step", reward.step, -1000.0..=1000.0),
             ("loss.advice", loss.advice, 0.0..=1000.0),
             ("loss.labels", loss.labels, 0.0..=1000.0),

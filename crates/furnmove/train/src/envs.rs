@@ -40,8 +40,6 @@ struct Stepped {
     /// `None` if a new episode began.
     outcome: Option<Outcome>,
     remaining_before: f32,
-    /// Of where the TV went, or 0 if it stayed.
-    novelty: f32,
 }
 
 pub(crate) struct Envs<'a> {
@@ -102,11 +100,10 @@ impl Env {
                 own_components: sample.choice.own_components.filter(|_| !config.policy.is_labelled()),
             };
         }
-        let (remaining_before, tv_before) = (self.remaining(), self.slot.world.poses().tv.cell);
+        let remaining_before = self.remaining();
         let outcome = self.slot.step(config.rollout.coordination, sample.choice.actions, |it| begin(now, levels, it));
         self.last_choice = outcome.and(Some(sample.choice));
-        let novelty = if self.slot.world.poses().tv.cell == tv_before { 0.0 } else { self.slot.trail.novelty() };
-        Stepped { sample, outcome, remaining_before, novelty }
+        Stepped { sample, outcome, remaining_before }
     }
 }
 
@@ -215,10 +212,9 @@ impl<'a> Envs<'a> {
             env.take_stock();
             pack_state(&mut Writer::new(row), config, needs, env.state());
         });
-        for (env, Stepped { sample, outcome, remaining_before, novelty }) in self.envs.iter().zip(steps) {
+        for (env, Stepped { sample, outcome, remaining_before }) in self.envs.iter().zip(steps) {
             let feedback = outcome.map(|outcome| {
-                let progress = remaining_before - env.remaining() + config.reward.novelty as f32 * novelty;
-                let (rewards, mean) = rewards(config, outcome, progress);
+                let (rewards, mean) = rewards(config, outcome, remaining_before - env.remaining());
                 self.tally.step(mean, -sample.log_probability, outcome.succeeded.contains(&false));
                 if let Some(ending) = outcome.ending {
                     self.tally.episode(ending == Ending::Success, env.slot.world.steps());
