@@ -3,6 +3,7 @@
 use burn::backend::Flex;
 use burn::prelude::*;
 
+use crate::backend::run;
 use crate::map::{MAP_SIZE, ReadMap, UpdateMap};
 use crate::operations::*;
 use crate::packing::{Codebook, Field, PixelFormat};
@@ -98,6 +99,20 @@ struct AgainstCpu<'d, B: Backend> {
     faults: Vec<String>,
 }
 
+impl<B: Kernels> AgainstCpu<'_, B> {
+    /// For an operation that has no gradient, and makes no sense of noise.
+    fn check_output<const N: usize>(
+        &mut self,
+        name: &str,
+        operation: impl Operation<N>,
+        inputs: [Tensor<B, 2>; N],
+        cpu_inputs: [Tensor<Flex, 2>; N],
+    ) {
+        let fault = difference(&values(run(operation, inputs)), &values(run(operation, cpu_inputs)));
+        self.faults.extend(fault.map(|fault| format!("{name}: {fault}")));
+    }
+}
+
 impl<B: Kernels> Check for AgainstCpu<'_, B> {
     fn check<O: Operation<N>, const N: usize>(&mut self, operation: O, shapes: [[usize; 2]; N]) {
         let expected = outcome::<Flex, O, N>(operation, shapes, &Default::default());
@@ -114,12 +129,8 @@ impl<B: Kernels> Check for AgainstCpu<'_, B> {
 pub fn faulty_operations<B: Kernels>(device: &B::Device) -> Vec<String> {
     let mut checker = AgainstCpu::<B> { device, faults: Vec::new() };
     all(&mut checker);
-    let expected = values(tensor::<Flex>(Flex::run(Sample, mixtures::<Flex>(&Default::default()).map(primitive))));
-    let sampled = values(tensor::<B>(B::run(Sample, mixtures::<B>(device).map(primitive))));
-    checker.faults.extend(difference(&sampled, &expected).map(|fault| format!("Sample: {fault}")));
-    let expected = values(tensor::<Flex>(Flex::run(MAP_UPDATE, map_steps::<Flex>(&Default::default()).map(primitive))));
-    let updated = values(tensor::<B>(B::run(MAP_UPDATE, map_steps::<B>(device).map(primitive))));
-    checker.faults.extend(difference(&updated, &expected).map(|fault| format!("UpdateMap: {fault}")));
+    checker.check_output("Sample", Sample, mixtures(device), mixtures(&Default::default()));
+    checker.check_output("UpdateMap", MAP_UPDATE, map_steps(device), map_steps(&Default::default()));
     fn stacked<B: Kernels>(device: &B::Device) -> Vec<f32> {
         let stack = |seed| noise::<B>([5 * 15, 13], seed, device).reshape([5, 15, 13]);
         values(matmul(stack(0).swap_dims(1, 2), stack(1)).flatten(1, 2))

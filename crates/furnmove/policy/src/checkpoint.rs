@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use common_io::files::{InFile, parse_json, read_bytes, read_bytes_up_to, write_atomic};
+use common_io::files::{InFile, MAX_STATE_BYTES, parse_json, read_bytes, read_bytes_up_to, write_atomic};
 use furnmove_kernels::Kernels;
 use furnmove_spec::camera::RENDERER_VERSION;
 use furnmove_spec::{Look, Task, Variant};
@@ -89,9 +89,9 @@ impl Checkpoint {
         Self::from_bytes(&read_bytes(path)?).in_file(path)
     }
 
-    /// A run's state, which is five times as large as its checkpoint. Whatever a run can save, it must be able to resume.
+    /// A run's state, which is five times as large as its checkpoint.
     pub fn load_state(path: &Path) -> Result<Self> {
-        Self::from_bytes(&read_bytes_up_to(path, 1 << 40)?).in_file(path)
+        Self::from_bytes(&read_bytes_up_to(path, MAX_STATE_BYTES)?).in_file(path)
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use common_io::files::{InFile, parse_json, read_text_up_to, write_atomic};
+use common_io::files::{InFile, MAX_STATE_BYTES, parse_json, read_text_up_to, write_atomic};
 use furnmove_env::Slot;
 use furnmove_env::teacher::Lookout;
 use furnmove_policy::Choice;
@@ -58,8 +58,7 @@ impl Episodes {
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        // Whatever a run can save, it must be able to resume.
-        let text = read_text_up_to(path, 1 << 40)?;
+        let text = read_text_up_to(path, MAX_STATE_BYTES)?;
         Self::parse(&text).context("delete it to begin the run's episodes anew").in_file(path)
     }
 

@@ -23,6 +23,8 @@ pub use crate::files::tables::leaves;
 pub const MAX_FILE_BYTES: u64 = 512 << 20;
 /// The largest config, sweep or list.
 pub const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+/// The largest saved state of a run, in effect none: whatever a run can save, it must be able to resume.
+pub const MAX_STATE_BYTES: u64 = 1 << 40;
 const MAX_TYPO_BYTES: usize = 256;
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
