@@ -39,7 +39,7 @@ def test_probabilities_match_the_rust_networks_over_whole_episodes(name):
 def test_the_shipped_checkpoint_plays_as_its_card_says():
     env, team = furnmove.VectorEnv(80, scenes="builtin:validation"), Team(Policy.load())
     succeeded = play_first_episodes(env, lambda observations, infos: team.act(observations, infos["first"]))
-    # The card says 0.91; three standard errors of 80 episodes are 0.10.
+    # The card says 0.93; three standard errors of 80 episodes are 0.09.
     assert succeeded.mean() > 0.8
 
 
